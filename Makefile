@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+
+.PHONY: run ui test test-real test-browser lint
+
+run: $(READY)
+	$(BIN)/spam-pipeline run --demo
+
+ui: $(READY)
+	$(BIN)/spam-pipeline ui --demo
+
+test: $(READY)
+	$(BIN)/pytest -n 2 --dist loadfile
+
+test-real: $(READY)
+	$(BIN)/pytest -m real_data
+
+test-browser: $(READY)
+	$(BIN)/pytest -m browser
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@

@@ -1,0 +1,49 @@
+"""Products with a sparse matrix, whose results do not depend on the number of cores as BLAS's do."""
+
+import numpy as np
+from scipy import sparse
+
+from spam_pipeline.kernels import kernel, parallel_map, spans
+
+ENTRIES_A_JOB = 500_000
+
+
+def dot(a: np.ndarray, b: np.ndarray) -> float:
+    return float(np.einsum("i,i", a, b))
+
+
+def arrays(X: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A kernel's view of a matrix. Unsigned indices spare it the test for negative ones."""
+    indices = np.require(X.indices, np.int32, "W").view(np.uint32)
+    return np.require(X.indptr, np.int64, "W").view(np.uint64), indices, np.require(X.data, requirements="W")
+
+
+def row_products(X: sparse.csr_array, w: np.ndarray) -> np.ndarray:
+    """X @ w, summed in double precision without a copy of X."""
+    indptr, indices, data = arrays(X)
+    products = np.empty(X.shape[0])
+    jobs = spans(X.shape[0], X.shape[0] * ENTRIES_A_JOB // (X.nnz + 1) + 1)
+    parallel_map(lambda rows: _row_products(indptr[rows.start :], indices, data, w, products[rows]), jobs)
+    return products
+
+
+def sum_rows(X: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
+    total = np.zeros(X.shape[1])
+    _sum_rows(*arrays(X), rows, total)
+    return total
+
+
+@kernel
+def _row_products(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, w: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(out)):
+        total = 0.0
+        for at in range(indptr[row], indptr[row + 1]):
+            total += data[at] * w[indices[at]]
+        out[row] = total
+
+
+@kernel
+def _sum_rows(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, rows: np.ndarray, total: np.ndarray) -> None:
+    for row in rows:
+        for at in range(indptr[row], indptr[row + 1]):
+            total[indices[at]] += data[at]

@@ -1,0 +1,131 @@
+"""Values on disk: tables as Parquet, all else as a zip of JSON, NumPy arrays and Parquet. Never a pickle."""
+
+import dataclasses
+import io
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from scipy import sparse
+
+from spam_pipeline.errors import InputError
+from spam_pipeline.files import replacing
+
+FORMAT_VERSION = 1
+_CLASSES: dict[str, type] = {}
+
+
+class Stored:
+    """Base of the dataclasses that a zip may hold. Their names and fields are part of the format."""
+
+    def __init_subclass__(cls) -> None:
+        _CLASSES[cls.__name__] = cls
+
+
+@dataclasses.dataclass
+class Matrix(Stored):
+    """A sparse matrix with its row and column names. Hashed columns have none."""
+
+    rows: pd.Index
+    columns: pd.Index | None
+    values: sparse.csr_array
+
+    @property
+    def names(self) -> pd.Index:
+        assert self.columns is not None
+        return self.columns
+
+    def take(self, ids: pd.Index) -> sparse.csr_array:
+        """The rows of `ids`; empty ones for ids that it lacks."""
+        if ids.equals(self.rows):
+            return self.values
+        positions = self.rows.get_indexer(ids)
+        found = self.values[positions[positions >= 0]]
+        bounds = found.indptr[np.append(0, np.cumsum(positions >= 0))]
+        return sparse.csr_array((found.data, found.indices, bounds), shape=(len(ids), found.shape[1]))
+
+
+def save(path: Path, value: Any) -> None:
+    with replacing(path) as file:
+        if path.suffix == ".parquet":
+            _write_table(file, value)
+            return
+        with zipfile.ZipFile(file, "w") as archive:
+            manifest = {"format_version": FORMAT_VERSION, "value": _pack(value, archive)}
+            archive.writestr(zipfile.ZipInfo("manifest.json"), json.dumps(manifest))
+
+
+def load(path: Path) -> Any:
+    try:
+        if path.suffix == ".parquet":
+            return _read_table(path)
+        with zipfile.ZipFile(path) as archive:
+            manifest = json.loads(archive.read("manifest.json"))
+            if manifest["format_version"] <= FORMAT_VERSION:
+                return _unpack(manifest["value"], archive)
+    except (OSError, zipfile.BadZipFile, KeyError, ValueError, TypeError) as error:
+        raise InputError(f"{path}: missing, damaged, or not written by spam-pipeline ({error}).") from None
+    raise InputError(f"{path}: written by a newer spam-pipeline. Upgrade to read it.")
+
+
+def _write_table(file: Any, table: pd.DataFrame | pa.Table) -> None:
+    if isinstance(table, pd.DataFrame):
+        table = pa.Table.from_pandas(table)
+    pq.write_table(table, file, use_dictionary=False, write_statistics=False)
+
+
+def _read_table(source: Any) -> pd.DataFrame | pa.Table:
+    table = pq.ParquetFile(source).read()
+    return table.to_pandas() if table.schema.pandas_metadata else table
+
+
+def _pack(value: Any, archive: zipfile.ZipFile) -> Any:
+    """JSON that describes `value`, whose arrays and tables go into the archive."""
+    match value:
+        case Stored() if dataclasses.is_dataclass(value):
+            fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+            return {type(value).__name__: _pack(fields, archive)}
+        case dict():
+            return {"dict": {key: _pack(entry, archive) for key, entry in value.items()}}
+        case list() | tuple():
+            return [_pack(entry, archive) for entry in value]
+        case sparse.csr_array():
+            return {"csr": _pack([value.data, value.indices, value.indptr, value.shape], archive)}
+        case pd.Index():
+            return {"index": _pack(pd.DataFrame({"name": value}), archive)}
+        case np.ndarray() | pd.DataFrame():
+            kind = "npy" if isinstance(value, np.ndarray) else "parquet"
+            name = f"{len(archive.filelist)}.{kind}"
+            with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
+                if kind == "npy":
+                    np.save(member, value, allow_pickle=False)
+                else:
+                    _write_table(member, value)
+            return {kind: name}
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _unpack(packed: Any, archive: zipfile.ZipFile) -> Any:
+    if isinstance(packed, list):
+        return [_unpack(entry, archive) for entry in packed]
+    if not isinstance(packed, dict):
+        return packed
+    ((kind, content),) = packed.items()
+    match kind:
+        case "dict":
+            return {key: _unpack(entry, archive) for key, entry in content.items()}
+        case "csr":
+            *arrays, shape = _unpack(content, archive)
+            return sparse.csr_array(tuple(arrays), shape=tuple(shape))
+        case "index":
+            return pd.Index(_unpack(content, archive)["name"]).rename(None)
+        case "npy":
+            return np.lib.format.read_array(archive.open(content), allow_pickle=False)
+        case "parquet":
+            return _read_table(io.BytesIO(archive.read(content)))
+    return _CLASSES[kind](**_unpack(content, archive))
