@@ -1,0 +1,1 @@
+"""Link features of a graph held as a CSR matrix."""

@@ -1,0 +1,1 @@
+"""Label-free measures of an item's posts."""

@@ -1,0 +1,38 @@
+"""An item's corpus: all of its posts."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+BYTES_A_JOB = 2**21
+
+
+def build_corpora(posts: pa.Table) -> pa.Table:
+    """One row an item, sorted by `id`, with its `posts` from first to last. Blank posts are no evidence."""
+    if (blank := np.asarray(pc.binary_length(posts["text"])) == 0).any():
+        posts = posts.filter(~blank)
+    ids = pc.unique(posts["id"]).sort()
+    owners = pc.index_in(posts["id"], ids).to_numpy()
+    texts = posts["text"].take(np.lexsort((posts["time"].to_numpy(), owners))).combine_chunks()
+    starts = np.append(0, np.bincount(owners, minlength=len(ids)).cumsum())
+    return pa.table({"id": ids, "posts": pa.LargeListArray.from_arrays(starts, texts)})
+
+
+def item_ids(corpora: pa.Table) -> pd.Index:
+    return pd.Index(corpora["id"].to_pylist() if len(corpora) < 100 else corpora["id"].to_pandas(), "str", name="id")
+
+
+def flatten(corpora: pa.Table) -> tuple[pa.Array, np.ndarray]:
+    """All posts, and where each item's begin and end among them."""
+    column = corpora["posts"]
+    lists = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    starts = lists.offsets.to_numpy()
+    return lists.flatten(), starts - starts[0]
+
+
+def item_jobs(item_offsets: np.ndarray, bytes_a_job: int = BYTES_A_JOB) -> list[slice]:
+    """Spans of items that hold about equally much text, given where each item's bytes begin and end."""
+    marks = np.arange(item_offsets[0], item_offsets[-1] + 1, bytes_a_job)
+    starts = np.unique(np.searchsorted(item_offsets, marks)).tolist()
+    return [slice(*ends) for ends in zip(starts, [*starts[1:], len(item_offsets) - 1])]
