@@ -1,0 +1,62 @@
+"""The items of a data set, and how much of each kind of evidence they have."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spam_pipeline.ids import is_in
+from spam_pipeline.ingest.features import Features, block_of
+from spam_pipeline.ingest.graph import Graph
+from spam_pipeline.storage import Stored
+
+NEARLY_ALL = 0.95
+
+
+def list_items(posts: pa.Table | None, graph: Graph | None, features: Features | None) -> pd.DataFrame:
+    """One row an item, sorted by id. Columns count its `posts`, its place in the `graph`, and each block's values."""
+    amounts = {}
+    if posts is not None:
+        written = pa.table({"id": posts["id"], "posts": pc.greater(pc.binary_length(posts["text"]), 0)})
+        amounts["posts"] = written.group_by("id").aggregate([("posts", "sum")]).to_pandas().set_index("id")["posts_sum"]
+    if graph is not None:
+        amounts["graph"] = pd.Series(1, graph.hosts)
+    if features is not None:
+        for block in dict.fromkeys(map(block_of, features.kinds)):
+            columns = [column for column in features.table if block_of(column) == block]
+            amounts[f"features.{block}"] = features.table[columns].count(axis="columns")
+    return pd.DataFrame(amounts).fillna(0).astype(np.int32).sort_index().rename_axis("id")
+
+
+def mark_test_split(items: pd.DataFrame, posts: pa.Table | None, in_test_tables: pd.Index) -> pd.DataFrame:
+    test = is_in(items.index, in_test_tables)
+    if posts is not None:
+        test = test | is_in(items.index, pd.Index(pc.unique(posts["id"].filter(posts["test"])).to_pandas()))
+    return items.assign(test=test)
+
+
+@dataclass
+class Coverage(Stored):
+    """The evidence that a model can be trusted with: the kinds that nearly all its training items had."""
+
+    kinds: list[str]
+    least: dict[str, int]
+
+    @classmethod
+    def of(cls, training: pd.DataFrame) -> "Coverage":
+        had = {kind: amounts[amounts > 0] for kind, amounts in training.drop(columns="test").items() if amounts.any()}
+        least = {
+            # A row with a fraction of a block's usual values comes from just one of its joined files.
+            kind: 1 if kind == "posts" else max(int(amounts.quantile(1 - NEARLY_ALL)) // 2, 1)
+            for kind, amounts in had.items()
+            if len(amounts) >= NEARLY_ALL * len(training)
+        }
+        return cls(list(had), least)
+
+    def suffices(self, items: pd.DataFrame) -> np.ndarray:
+        amounts = dict(zip(items.columns, items.to_numpy(np.int32).T))
+        nothing = np.zeros(len(items), np.int32)
+        has_any = sum((amounts.get(kind, nothing) for kind in self.kinds), nothing) > 0
+        return np.all([has_any, *(amounts.get(kind, nothing) >= least for kind, least in self.least.items())], axis=0)

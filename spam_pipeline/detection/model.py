@@ -1,0 +1,66 @@
+"""A model is its fold models."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+
+from spam_pipeline.detection.evidence import Batch, Evidence
+from spam_pipeline.detection.reasons import Reasons
+from spam_pipeline.kernels import parallel_map, spans
+from spam_pipeline.storage import Stored
+
+BATCH = 10_000  # items
+NO_FOLD = -1
+
+
+class FoldModel(Protocol):
+    def score(self, batch: Batch, fold: int) -> np.ndarray:
+        """Above 0 means spam."""
+
+    def explain(self, batch: Batch, fold: int, sign: int) -> Reasons:
+        """What raised each score or, with a sign of -1, lowered it."""
+
+
+@dataclass
+class Model(Stored):
+    """An item that was trained on is scored by the fold model that held it out, any other by their mean."""
+
+    name: str
+    members: list[FoldModel]
+    trained_on: pd.Index
+    folds: np.ndarray  # of those items
+
+    def score(self, evidence: Evidence, ids: pd.Index) -> np.ndarray:
+        scores = np.empty(len(ids))
+        for rows, fold, batch in self._batches(evidence, ids):
+            scores[rows] = self._scores(batch, fold).mean(axis=0)
+        return scores
+
+    def explain(self, evidence: Evidence, ids: pd.Index, sign: int = 1) -> Iterator[tuple[np.ndarray, Reasons]]:
+        """Positions among `ids`, with their reasons. Of several fold models, that of the median score speaks."""
+        for rows, fold, batch in self._batches(evidence, ids):
+            if fold != NO_FOLD:
+                yield rows, self.members[fold].explain(batch, fold, sign)
+                continue
+            median = np.argsort(self._scores(batch, fold), axis=0)[len(self.members) // 2]
+            for fold in np.unique(median).tolist():
+                own = rows[median == fold]
+                yield own, self.members[fold].explain(Batch(evidence, ids[own]), fold, sign)
+
+    def _scores(self, batch: Batch, fold: int) -> np.ndarray:
+        folds = range(len(self.members)) if fold == NO_FOLD else [fold]
+        spread = parallel_map if len(batch.ids) > 100 and fold == NO_FOLD else map
+        # The first fills the batch's caches, which the others then share.
+        first = self.members[folds[0]].score(batch, folds[0])
+        return np.array([first, *spread(lambda own: self.members[own].score(batch, own), folds[1:])])
+
+    def _batches(self, evidence: Evidence, ids: pd.Index) -> Iterator[tuple[np.ndarray, int, Batch]]:
+        positions = self.trained_on.get_indexer(ids)
+        folds = np.where(positions < 0, NO_FOLD, self.folds[positions])
+        for fold in np.unique(folds).tolist():
+            own = np.flatnonzero(folds == fold)
+            for rows in (own[span] for span in spans(len(own), BATCH)):
+                yield rows, fold, Batch(evidence, ids if len(rows) == len(ids) else ids[rows])

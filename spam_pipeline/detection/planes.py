@@ -1,0 +1,68 @@
+"""Linear models over terms."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from spam_pipeline.products import row_products
+from spam_pipeline.storage import Matrix, Stored
+from spam_pipeline.text.ngrams import BUCKETS
+
+Parts = list[list[tuple[float, str]]]
+
+
+@dataclass
+class NamedPlane(Stored):
+    """Weights for named columns, such as stems or hosts. Other columns weigh nothing."""
+
+    terms: pd.Index
+    weights: np.ndarray
+    bias: float
+
+    @classmethod
+    def of(cls, matrix: Matrix, weights: np.ndarray, bias: float) -> "NamedPlane":
+        return cls(matrix.names[weights != 0], weights[weights != 0].astype(np.float32), bias)
+
+    def score(self, matrix: Matrix) -> np.ndarray:
+        return row_products(matrix.values, self._weights_for(matrix)) + self.bias
+
+    def strongest(self, matrix: Matrix, most: int, sign: int) -> Parts:
+        """Each row's terms that push its score furthest in the direction of `sign`."""
+        X = matrix.values
+        pushes = sign * X.data * self._weights_for(matrix)[X.indices]
+        owners = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
+        order = np.lexsort((-pushes, owners))
+        chosen = order[(np.arange(X.nnz) - X.indptr[owners] < most) & (pushes[order] > 0)]
+        parts: Parts = [[] for _ in range(X.shape[0])]
+        for owner, push, term in zip(owners[chosen], pushes[chosen].tolist(), matrix.names[X.indices[chosen]]):
+            parts[owner].append((push, term))
+        return parts
+
+    def _weights_for(self, matrix: Matrix) -> np.ndarray:
+        """Remembers the last columns, since batch after batch has the same."""
+        last = vars(self).get("_last")
+        if last is None or last[0] is not matrix.columns:
+            weights = np.append(self.weights, 0.0)[self.terms.get_indexer(matrix.columns)]
+            vars(self)["_last"] = last = (matrix.columns, weights)
+        return last[1]
+
+
+@dataclass
+class HashedPlane(Stored):
+    """Weights for n-gram columns."""
+
+    columns: np.ndarray
+    weights: np.ndarray
+    bias: float
+
+    @cached_property
+    def dense(self) -> np.ndarray:
+        weights = np.zeros(2 * BUCKETS, np.float32)
+        weights[self.columns] = self.weights
+        return weights
+
+    def score(self, ngrams: sparse.csr_array) -> np.ndarray:
+        return row_products(ngrams, self.dense) + self.bias

@@ -1,0 +1,82 @@
+"""`stack`: linear models read the sparse evidence, and their scores join the columns that the others read."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spam_pipeline.detection.encoding import Encoding
+from spam_pipeline.detection.evidence import Batch, Columns
+from spam_pipeline.detection.planes import HashedPlane, NamedPlane, Parts
+from spam_pipeline.detection.reasons import Reasons
+from spam_pipeline.learners.forest import Forest
+from spam_pipeline.learners.kernel import KernelModel
+from spam_pipeline.storage import Stored
+from spam_pipeline.text.corpora import item_ids
+from spam_pipeline.text.phrases import strongest_phrases
+
+POSTS, LINKS, NAME = "wording of posts", "hosts linked to", "wording of the name"
+TEMPLATES = {POSTS: "writes “{}”", LINKS: "links to {}", NAME: NAME}
+
+
+def columns_of(batch: Batch, fold: int, named: bool) -> Columns:
+    return batch.stack_columns(fold) | (batch.name_columns if named else {})
+
+
+def plane_scores(kind: str, plane: HashedPlane | NamedPlane, batch: Batch) -> np.ndarray:
+    """NaN for an item without that evidence."""
+    if isinstance(plane, NamedPlane):
+        return plane.score(batch.terms("post_links"))
+    ngrams = batch.post_ngrams if kind == POSTS else batch.name_ngrams
+    return np.where(np.diff(ngrams.indptr) > 0, plane.score(ngrams), np.nan)
+
+
+@dataclass
+class Stack(Stored):
+    """Log-odds of spam: a blend of boosted trees, and a logistic model of the planes' and the kernel's scores."""
+
+    planes: dict[str, HashedPlane | NamedPlane]
+    encoding: Encoding
+    trees: Forest  # reads the planes' scores, then the encoded columns
+    tree_share: float
+    kernel: KernelModel | None
+    kernel_columns: np.ndarray
+    centres: np.ndarray  # of the planes' scores, then the kernel's
+    weights: np.ndarray  # likewise
+    bias: float
+
+    def score(self, batch: Batch, fold: int) -> np.ndarray:
+        X = self._matrix(batch, columns_of(batch, fold, NAME in self.planes))
+        scores = X[:, : len(self.planes)]
+        if self.kernel:
+            scores = np.column_stack([scores, self.kernel.score(X[:, self.kernel_columns])])
+        smooth = np.nansum((scores - self.centres) * self.weights, axis=1) + self.bias
+        return self.tree_share * self.trees.total(X) + (1 - self.tree_share) * smooth
+
+    def explain(self, batch: Batch, fold: int, sign: int) -> Reasons:
+        columns, planes = columns_of(batch, fold, NAME in self.planes), len(self.planes)
+        X = self._matrix(batch, columns)
+        credit, weights = self.tree_share * self.trees.contributions(X), (1 - self.tree_share) * self.weights
+        credit[:, :planes] += np.nan_to_num(X[:, :planes] - self.centres[:planes]) * weights[:planes]
+        if self.kernel:
+            credit[:, self.kernel_columns] += weights[-1] * self.kernel.contributions(X[:, self.kernel_columns])
+
+        reasons = Reasons.none(len(X))
+        reasons.add_columns(sign * credit[:, planes:], self.encoding.sources, columns)
+        for own, (kind, plane) in zip(credit.T, self.planes.items()):
+            reasons.add_parts(kind, sign * own, _strongest(kind, plane, batch, sign), TEMPLATES[kind])
+        return reasons
+
+    def _matrix(self, batch: Batch, columns: Columns) -> np.ndarray:
+        scores = [plane_scores(kind, plane, batch) for kind, plane in self.planes.items()]
+        return np.column_stack([*scores, self.encoding.matrix(columns, len(batch.ids))]).astype(np.float32)
+
+
+def _strongest(kind: str, plane: HashedPlane | NamedPlane, batch: Batch, sign: int) -> Parts:
+    if isinstance(plane, NamedPlane):
+        return plane.strongest(batch.terms("post_links"), 2, sign)
+    if kind == NAME:
+        return [[(1.0, "")] for _ in batch.ids]
+    corpora = batch.evidence["clean_corpora"]
+    rows = item_ids(corpora).get_indexer(batch.ids)
+    phrases = iter(strongest_phrases(corpora.take(rows[rows >= 0]), plane.dense, sign))
+    return [next(phrases) if row >= 0 else [] for row in rows]

@@ -1,0 +1,99 @@
+"""Fitting `stack`. What one level learns from are scores of rows that the level below has not seen."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from spam_pipeline.detection.encoding import Encoding
+from spam_pipeline.detection.evidence import Batch
+from spam_pipeline.detection.planes import HashedPlane, NamedPlane
+from spam_pipeline.detection.stack import LINKS, NAME, POSTS, Stack, columns_of
+from spam_pipeline.evaluation.calibration import fit_logistic, smoothed_targets
+from spam_pipeline.ingest.hosts import are_hosts
+from spam_pipeline.kernels import parallel_map
+from spam_pipeline.learners.boosting import boost_trees
+from spam_pipeline.learners.kernel import fit_kernel
+from spam_pipeline.learners.term_weights import TermLearner
+from spam_pipeline.text import style
+
+TREES_EARN_HALF = 300  # items of the rarer class; with fewer, the smooth models carry more of the score
+Parts = frozenset[int]
+
+
+@dataclass
+class CrossFitted:
+    """One kind of sparse evidence: each fold's plane, and scores from fits that left some parts out."""
+
+    planes: dict[Parts, HashedPlane | NamedPlane]
+    scores: dict[Parts, np.ndarray]
+
+
+class Stacker:
+    def __init__(self, batch: Batch, folds: pd.DataFrame, seed: int) -> None:
+        self.batch, self.seed = batch, seed
+        self.spam, self.part = folds["label"].to_numpy() == 1, folds["part"].to_numpy()
+        self.folds = [frozenset({2 * fold, 2 * fold + 1}) for fold in range(folds["fold"].max() + 1)]
+        # The inner folds are the other outer ones, so the fit without folds a and b serves both a and b.
+        self.inner = self.folds if len(self.folds) > 2 else [frozenset({part}) for part in range(4)]
+        self.kinds: dict[str, CrossFitted] = {}
+        if batch.evidence["ngram_counts"] is not None:
+            links = batch.terms("post_links")
+            self.kinds[POSTS] = self._cross_fit(batch.post_ngrams, HashedPlane, cost=0.5)
+            self.kinds[LINKS] = self._cross_fit(
+                links.values.astype(np.float32), lambda own, *plane: NamedPlane(links.names[own], *plane), cost=0.1
+            )
+        if are_hosts(batch.ids):
+            self.kinds[NAME] = self._cross_fit(batch.name_ngrams, HashedPlane, cost=0.2)
+        columns_of(batch, 0, NAME in self.kinds)  # fills the batch's caches before threads share it
+
+    def fit(self, fold: int) -> Stack:
+        held_out = self.folds[fold]
+        training = ~self._rows_of(held_out)
+        spam, columns = self.spam[training], columns_of(self.batch, fold, NAME in self.kinds)
+        encoding = Encoding.fit(columns, training)
+        scores = [self._inner_scores(own, held_out)[training] for own in self.kinds.values()]
+        X = np.column_stack([*scores, encoding.matrix(columns, len(training))[training]]).astype(np.float32)
+
+        # Style says little without the wording, and would drown the kernel's other columns.
+        kernel, smooth = (None, np.flatnonzero([name not in style.COLUMNS for name in encoding.sources]) + len(scores))
+        if len(smooth):
+            kernel, kernel_scores = fit_kernel(X[:, smooth], spam, self.seed)
+            scores.append(kernel_scores)
+        inputs = np.array(scores).reshape(-1, len(spam)).T
+        centres = np.nansum(inputs, axis=0) / np.isfinite(inputs).sum(axis=0).clip(1)
+        weights, bias = fit_logistic(np.nan_to_num(inputs - centres), smoothed_targets(spam), ridge=0.1)
+
+        rarer = min(spam.sum(), (~spam).sum())
+        planes = {kind: own.planes[held_out] for kind, own in self.kinds.items()}
+        trees, tree_share = boost_trees(X, spam, self.seed), rarer / (rarer + TREES_EARN_HALF)
+        return Stack(planes, encoding, trees, tree_share, kernel, smooth, centres, weights, bias)
+
+    def _rows_of(self, parts: Parts) -> np.ndarray:
+        return np.isin(self.part, list(parts))
+
+    def _cross_fit(
+        self, X: sparse.csr_array, plane: Callable[..., HashedPlane | NamedPlane], cost: float
+    ) -> CrossFitted:
+        learner, fitted = TermLearner(X, self.spam, self.part, cost), CrossFitted({}, {})
+
+        def fit(left_out: Parts) -> None:
+            weights, bias = learner.fit(left_out)
+            if left_out in self.folds:
+                fitted.planes[left_out] = plane(learner.columns[weights != 0], weights[weights != 0], bias)
+            else:
+                fitted.scores[left_out] = learner.score(weights) + bias
+                if plane is HashedPlane:
+                    fitted.scores[left_out][np.diff(X.indptr) == 0] = np.nan
+
+        parallel_map(fit, {fold | inner for fold in self.folds for inner in self.inner})
+        return fitted
+
+    def _inner_scores(self, fitted: CrossFitted, held_out: Parts) -> np.ndarray:
+        scores = np.full(len(self.part), np.nan)
+        for inner in self.inner:
+            if not inner <= held_out:
+                scores[self._rows_of(inner)] = fitted.scores[held_out | inner][self._rows_of(inner)]
+        return scores
