@@ -1,0 +1,1 @@
+"""What keeps a deployment going: planning, checks, promotion and verdicts."""

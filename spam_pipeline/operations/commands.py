@@ -1,0 +1,82 @@
+"""What an operator does between runs: score new files, take in verdicts, roll back."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from spam_pipeline.config import READING, find_files
+from spam_pipeline.detection.detector import Detector, load_detector
+from spam_pipeline.detection.policy import NOT_ENOUGH_EVIDENCE, Policy
+from spam_pipeline.errors import InputError
+from spam_pipeline.files import lock
+from spam_pipeline.ingest.labels import read_allowed
+from spam_pipeline.ingest.reader import Reader
+from spam_pipeline.operations.history import History
+from spam_pipeline.operations.promotion import publish
+from spam_pipeline.operations.verdicts import current_verdicts, import_verdicts
+from spam_pipeline.project import Site
+from spam_pipeline.reporting.exports import write_table
+
+
+def _in_use(site: Site) -> Detector:
+    if not site.detector_path.exists():
+        raise InputError(f"'{site.name}' has no detector yet. First: spam-pipeline run {site.name}")
+    return load_detector(site.detector_path)
+
+
+def _todays_policy(site: Site, detector: Detector) -> Policy:
+    """Verdicts and the allow list take effect at once, without waiting for a run."""
+    listed = read_allowed(Reader(site.settings, hosts=detector.intake.hosts), site.settings.allow)
+    return detector.policy.amended(current_verdicts(site), listed)
+
+
+def score_files(
+    site: Site,
+    posts: Sequence[Path],
+    features: Mapping[str, Sequence[Path]],
+    graph: Sequence[Path],
+    names: Sequence[Path],
+    out: Path,
+    reasons: bool,
+) -> Counter[str]:
+    """Write the scores, and count the decisions."""
+    inputs = [*posts, *graph, *names, *(path for paths in features.values() for path in paths)]
+    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
+        raise InputError(f"{out} is also an input. Name another file with --out.")
+    detector = _in_use(site)
+    intake = replace(detector.intake, reading=site.settings.model_dump(include=set(READING)))
+    detector = replace(detector, intake=intake, policy=_todays_policy(site, detector))
+    if not graph:  # a new graph numbers its hosts anew, and so needs its own names
+        names = names or find_files(site.settings.names)
+    counts: Counter[str] = Counter()
+
+    def parts() -> Iterator[pd.DataFrame]:
+        for part in detector.score_in_parts(posts or None, features, graph or None, names or None, reasons=reasons):
+            counts.update(
+                part["decision"].where(part["score"].notna(), f"with {NOT_ENOUGH_EVIDENCE}").value_counts().to_dict()
+            )
+            yield part
+
+    write_table(out, parts())
+    return counts
+
+
+def take_verdicts(site: Site, path: Path, encoding: str) -> int:
+    scores = site.output / "scores.parquet"
+    if not scores.exists():
+        raise InputError(f"'{site.name}' has no scored items to judge. First: spam-pipeline run {site.name}")
+    with lock(site.detector_path):
+        news = import_verdicts(site, path, pd.Index(pd.read_parquet(scores, columns=["id"])["id"]), encoding)
+        if len(news):
+            publish(site, _todays_policy(site, _in_use(site)))
+    return len(news)
+
+
+def roll_back(site: Site) -> str:
+    with lock(site.detector_path):
+        policy = _todays_policy(site, _in_use(site))
+        History(site).roll_back()
+        return publish(site, policy).id

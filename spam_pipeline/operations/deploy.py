@@ -1,0 +1,109 @@
+"""The work of the `detector` and `scores` assets."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from spam_pipeline.config import READING, TEXT_MODELS, TREE_MODELS
+from spam_pipeline.detection.detector import Detector, load_detector
+from spam_pipeline.detection.evidence import Evidence
+from spam_pipeline.detection.intake import Intake
+from spam_pipeline.detection.items import Coverage
+from spam_pipeline.detection.policy import Policy
+from spam_pipeline.evaluation.calibration import labels_needed, upper_bound
+from spam_pipeline.evaluation.metrics import auc, confusion
+from spam_pipeline.ingest.hosts import match_www
+from spam_pipeline.ingest.labels import read_allowed
+from spam_pipeline.operations.build import Build
+from spam_pipeline.operations.checks import words_are_known
+from spam_pipeline.operations.drift import scores_are_steady
+from spam_pipeline.operations.promotion import consider, publish
+from spam_pipeline.reporting.exports import write_table
+from spam_pipeline.reporting.plots import calibration_plot, score_plot
+
+
+def deploy(build: Build, labels: pd.DataFrame, items: pd.DataFrame) -> dict[str, Any]:
+    site, dataset, reader = build.site, build.site.settings, build.reader(items.index)
+    allowed = read_allowed(reader, dataset.allow)
+    allowed = allowed.union(match_www(allowed, items.index)) if reader.hosts else allowed
+    given = labels["given"].dropna().astype("int8").to_frame("label")
+    verdicts = labels.loc[labels["source"] == "verdict", ["label"]]
+    policy = Policy(dataset.block_rate, dataset.review_rate, given, verdicts, allowed)
+    candidate = _assemble(build, labels, items, bool(reader.hosts), policy)
+
+    def rescore(incumbent: Detector, ids: pd.Index) -> Any:
+        return incumbent.raw_scores(build.evidence(incumbent.recipe), items.loc[ids])
+
+    outcome = consider(site, candidate, rescore, build.accept)
+    in_use = publish(site, policy)
+    build.outputs.append(site.detector_path)
+    build.notes.remarks.append(outcome)
+    summary = _summarise(in_use) | {"outcome": outcome, "is_newest": in_use.id == candidate.id}
+    build.show(**{name: summary[name] for name in ("id", "auc", "calibration_plot")})
+    return summary
+
+
+def _assemble(build: Build, labels: pd.DataFrame, items: pd.DataFrame, hosts: bool, policy: Policy) -> Detector:
+    dataset, evidence = build.site.settings, build.evidence()
+    name = dataset.detector_name
+    model, held_out = build.load(f"{name}/model"), build.load(f"{name}/cv_scores")
+    reads_posts, reads_tables = name not in TREE_MODELS, name not in TEXT_MODELS
+    seeds = evidence["trust_features"].seeds if reads_tables and dataset.graph else None
+    kinds = evidence["features"].kinds if reads_tables and dataset.features else {}
+    reading = dataset.model_dump(include=set(READING))
+    intake = Intake(reading, hosts, bool(dataset.names), reads_posts and bool(dataset.posts), kinds)
+    read = [kind for kind in items if kind == "test" or (reads_posts if kind == "posts" else reads_tables)]
+    return Detector(
+        model,
+        replace(evidence.recipe, seeds=seeds, for_stack=name == "stack"),
+        intake,
+        Coverage.of(items.loc[held_out.index, read]),
+        held_out[["score", "label"]].join(labels["representative"]),
+        policy,
+    )
+
+
+def _summarise(detector: Detector) -> dict[str, Any]:
+    spam, raw = detector.sample
+    legitimate, rates = (
+        int((~spam).sum()),
+        {"block": detector.policy.block_rate, "review": detector.policy.review_rate},
+    )
+    summary = {
+        "id": detector.id,
+        "model": detector.model.name,
+        "auc": auc(detector.held_out["label"].to_numpy() == 1, detector.held_out["score"].to_numpy()),
+        "spam": int(spam.sum()),
+        "legitimate": legitimate,
+        "calibration_plot": calibration_plot(spam, detector.probabilities(raw)),
+    }
+    for decision, threshold in detector.thresholds.items():
+        cost = confusion(spam, raw > threshold)
+        summary[decision] = cost | {
+            "rate": rates[decision],
+            "threshold": float(detector.probabilities(threshold)) if math.isfinite(threshold) else None,
+            "upper_bound": float(upper_bound(cost["confusion"]["fp"], legitimate)),
+            "labels_needed": max(labels_needed(rates[decision]) - legitimate, 0),
+        }
+    return summary
+
+
+def detector_in_use(build: Build, summary: dict[str, Any]) -> tuple[Detector, Evidence]:
+    """An older detector may measure otherwise than today's assets do, so it starts from the raw evidence."""
+    detector, dataset = load_detector(build.site.detector_path), build.site.settings
+    detector.intake.check_given(detector.recipe, bool(dataset.posts), list(dataset.features), bool(dataset.graph))
+    return detector, build.evidence(None if summary["is_newest"] else detector.recipe)
+
+
+def score_all(build: Build, summary: dict[str, Any], items: pd.DataFrame) -> pd.DataFrame:
+    detector, evidence = detector_in_use(build, summary)
+    scores = detector.decide(evidence, items)
+    build.check(scores_are_steady(build, scores), words_are_known(evidence["corpora"], detector.model.trained_on))
+    for path in (build.site.output / name for name in ("scores.csv", "scores.parquet")):
+        write_table(path, [scores])
+        build.outputs.append(path)
+    build.notes.count("items without enough evidence for a score", scores["score"].isna().sum())
+    build.show(**scores["decision"].value_counts(), score_plot=score_plot(scores["score"].to_numpy()))
+    return scores.set_index("id")

@@ -1,0 +1,38 @@
+"""The files that each asset reads, found anew each time they are asked for."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from spam_pipeline.config import Dataset, Split, find_files
+from spam_pipeline.ingest import dump_files
+
+Finders = dict[str, Callable[[], list[Path]]]  # by the role that the files play
+
+
+def finders(**roles: list[str]) -> Finders:
+    return {role: partial(find_files, patterns) for role, patterns in roles.items() if patterns}
+
+
+class Inputs:
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset, self.test = dataset, dataset.test or Split()
+        self.names, self.graph = finders(names=dataset.names), finders(graph=dataset.graph)
+        self.test_features = finders(**{f"test_{block}_features": own for block, own in self.test.features.items()})
+        self.features = finders(**{f"{block}_features": own for block, own in dataset.features.items()})
+        self.features |= self.test_features
+        self.posts: Finders = {}
+        self.labels: Finders = {}
+        for prefix, split in [("", dataset), ("test_", self.test)]:
+            if split.posts:
+                self.posts[f"{prefix}posts"] = partial(self._opened, split.posts, dump_files.post_files)
+                self.labels[f"{prefix}labels"] = partial(self._opened, split.posts, dump_files.label_files)
+            self.labels |= finders(**{f"{prefix}labels": split.labels})
+
+    def blocks(self) -> dict[str, list[Path]]:
+        blocks = self.dataset.features.items()
+        return {block: find_files([*files, *self.test.features.get(block, [])]) for block, files in blocks}
+
+    def _opened(self, patterns: list[str], in_dump: Callable[[Path], list[Path]]) -> list[Path]:
+        paths = find_files(patterns)
+        return [path for folder in paths for path in in_dump(folder)] if self.dataset.format == "bibsonomy" else paths

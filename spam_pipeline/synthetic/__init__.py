@@ -1,0 +1,1 @@
+"""Seeded synthetic collections in the raw formats, for the demo and the benchmarks."""
