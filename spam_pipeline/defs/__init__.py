@@ -1,0 +1,1 @@
+"""The Dagster definitions. Asset bodies import the core when they run, so that loading stays quick."""

@@ -1,0 +1,9 @@
+"""What `dg dev`, `dg launch` and `workspace.yaml` load: the config in the environment or here, else the demo."""
+
+import os
+from pathlib import Path
+
+from spam_pipeline.defs.jobs import definitions_for
+from spam_pipeline.project import CONFIG_VARIABLE, Project
+
+defs = definitions_for(Project.find(demo=CONFIG_VARIABLE not in os.environ and not Path("spam.toml").exists()))

@@ -1,0 +1,169 @@
+"""Assets that know no labels: the evidence as read, and what is measured from it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from spam_pipeline.config import READING, TEXT_MODELS, find_files
+from spam_pipeline.defs.factory import Factory
+from spam_pipeline.operations.inputs import Inputs
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+
+    from spam_pipeline.ingest.features import Features
+    from spam_pipeline.ingest.graph import Graph
+    from spam_pipeline.operations.build import Build
+    from spam_pipeline.storage import Matrix
+
+
+def add_evidence(asset: Factory) -> None:
+    dataset = asset.site.settings
+    inputs = Inputs(dataset)
+    if dataset.posts:
+        _add_posts(asset, inputs)
+    if dataset.graph:
+        _add_graph(asset, inputs)
+    if dataset.features:
+        _add_features(asset, inputs)
+
+    @asset(files=inputs.test_features, settings=READING)
+    def items(build: Build, posts: pa.Table | None, graph: Graph | None, features: Features | None) -> pd.DataFrame:
+        """One row an item, with how much it has of each kind of evidence, and whether it is in the test split."""
+        from spam_pipeline.detection.items import list_items, mark_test_split
+        from spam_pipeline.ingest.labels import read_ids
+
+        listed = list_items(posts, graph, features)
+        build.show(**{f"with {kind}": (amounts > 0).sum() for kind, amounts in listed.items()})
+        test_ids = read_ids(
+            build.reader(listed.index), [path for find in inputs.test_features.values() for path in find()]
+        )
+        return mark_test_split(listed, posts, test_ids)
+
+
+def _add_posts(asset: Factory, inputs: Inputs) -> None:
+    dataset = asset.site.settings
+
+    @asset(files=inputs.posts | inputs.names, settings=READING, checks=["has_not_shrunk"])
+    def posts(build: Build) -> pa.Table:
+        """One row a post: its item's id, its text, its time, and whether it is in the test split."""
+        from spam_pipeline.ingest.posts import read_splits
+        from spam_pipeline.operations.drift import posts_have_not_shrunk
+
+        table = read_splits(build.reader(), find_files(dataset.posts), find_files(inputs.test.posts))
+        build.check(posts_have_not_shrunk(build, table))
+        return table
+
+    @asset()
+    def corpora(build: Build, posts: pa.Table) -> pa.Table:
+        """One row an item that has posts, with all of them from first to last."""
+        from spam_pipeline.text.corpora import build_corpora
+
+        return build_corpora(posts)
+
+    if set(TEXT_MODELS) & set(dataset.model_names):
+
+        @asset(settings=["language"])
+        def vocabulary(build: Build, corpora: pa.Table) -> pd.DataFrame:
+            """One row a distinct token that is no stop word, with its stem. It is only a column index."""
+            from spam_pipeline.text.terms import build_vocabulary
+
+            return build_vocabulary(corpora, dataset.language)
+
+        @asset(checks=["finite_and_aligned"])
+        def tf_matrix(build: Build, corpora: pa.Table, vocabulary: pd.DataFrame) -> Matrix:
+            """Items by stems: term frequencies, each row of unit length."""
+            from spam_pipeline.text.terms import build_tf_matrix
+
+            return _checked(build, build_tf_matrix(corpora, vocabulary), corpora)
+
+    if "stack" not in dataset.model_names:
+        return
+
+    @asset()
+    def clean_corpora(build: Build, corpora: pa.Table) -> pa.Table:
+        """The corpora without markup or disguised letters, and sampled where an item has very many posts."""
+        from spam_pipeline.text import clean
+
+        return clean.clean_corpora(corpora)
+
+    @asset(checks=["finite_and_aligned"])
+    def ngram_counts(build: Build, clean_corpora: pa.Table) -> Matrix:
+        """Items by hashed word and character n-grams."""
+        from spam_pipeline.text.ngrams import count_ngrams
+
+        return _checked(build, count_ngrams(clean_corpora), clean_corpora)
+
+    @asset()
+    def style(build: Build, clean_corpora: pa.Table) -> pd.DataFrame:
+        """One row an item: how it writes, and how much it repeats itself."""
+        from spam_pipeline.text.style import measure_style
+
+        return measure_style(clean_corpora)
+
+    @asset(checks=["finite_and_aligned"])
+    def post_links(build: Build, clean_corpora: pa.Table) -> Matrix:
+        """Items by the hosts that their posts link to."""
+        from spam_pipeline.text.links import find_links
+
+        return _checked(build, find_links(clean_corpora), clean_corpora)
+
+
+def _checked(build: Build, matrix: Matrix, corpora: pa.Table) -> Matrix:
+    from spam_pipeline.operations.checks import finite_and_aligned
+    from spam_pipeline.text.corpora import item_ids
+
+    build.check(finite_and_aligned(matrix.values.data, matrix.rows, item_ids(corpora)))
+    build.show(rows=matrix.values.shape[0], columns=matrix.values.shape[1], entries=matrix.values.nnz)
+    return matrix
+
+
+def _add_graph(asset: Factory, inputs: Inputs) -> None:
+    dataset = asset.site.settings
+
+    @asset(files=inputs.graph | inputs.names, settings=READING, checks=["has_not_shrunk"])
+    def graph(build: Build) -> Graph:
+        """Hosts by hosts: the number of links from one to the other, without self-links."""
+        from spam_pipeline.ingest.graph import read_graph
+        from spam_pipeline.operations.drift import has_not_shrunk
+        from spam_pipeline.reporting.plots import degree_plot
+
+        read = read_graph(build.reader(), find_files(dataset.graph))
+        build.check(has_not_shrunk(build, {"links": read.counts.nnz}))
+        build.show(hosts=len(read.hosts), links=read.counts.nnz, degree_plot=degree_plot(read))
+        return read
+
+    @asset(settings=["links"], checks=["finite_and_aligned"])
+    def link_features(build: Build, graph: Graph) -> pd.DataFrame:
+        """One row a host: F1 to F9 of HostRank and each Truncated PageRank, and supporters at 1 to 4 links."""
+        from spam_pipeline.graph import features
+        from spam_pipeline.operations.checks import finite_and_aligned
+
+        table = features.link_features(graph, dataset.links)
+        build.check(finite_and_aligned(table.to_numpy(), table.index, graph.hosts))
+        build.show(method=features.choose_method(graph, dataset.links))
+        return table
+
+    if "stack" in dataset.model_names:
+
+        @asset()
+        def link_structure(
+            build: Build, graph: Graph, link_features: pd.DataFrame, features: Features | None
+        ) -> pd.DataFrame:
+            """One row a host: its degrees and reciprocity, and those and the table features of its neighbours."""
+            from spam_pipeline.graph.structure import measure_structure
+
+            return measure_structure(graph, link_features, features)
+
+
+def _add_features(asset: Factory, inputs: Inputs) -> None:
+    @asset(files=inputs.features | inputs.names, settings=[*READING, "drop_columns"], checks=["has_not_shrunk"])
+    def features(build: Build) -> Features:
+        """One row an item: the numbers and categories of all feature tables, named `block.column`."""
+        from spam_pipeline.ingest.features import read_features
+        from spam_pipeline.operations.drift import features_have_not_shrunk
+
+        read = read_features(build.reader(), inputs.blocks(), build.site.settings.drop_columns)
+        build.check(features_have_not_shrunk(build, read))
+        return read

@@ -1,0 +1,37 @@
+"""Where steps run, and where Dagster keeps its history."""
+
+import os
+import sys
+from pathlib import Path
+
+import dagster as dg
+
+from spam_pipeline.files import write_text
+from spam_pipeline.project import Project
+
+INSTANCE = "telemetry:\n  enabled: false\nnux:\n  enabled: false\n"
+
+
+def executor_for(project: Project) -> dg.ExecutorDefinition:
+    """Locally, steps share one process: each uses all cores, and a new process would cost seconds."""
+    return dg.in_process_executor
+
+
+def prepare_home(project: Project) -> Path:
+    """Point this process and its children at the project and its history, with telemetry off."""
+    home = project.folder("dagster")
+    os.environ.update(project.environment, DAGSTER_HOME=str(home), DAGSTER_DISABLE_TELEMETRY="1")
+    if not (home / "dagster.yaml").exists():
+        write_text(home / "dagster.yaml", INSTANCE)
+    return home
+
+
+def open_instance(project: Project) -> dg.DagsterInstance:
+    return dg.DagsterInstance.from_config(str(prepare_home(project)))
+
+
+def serve_ui(project: Project, port: int) -> None:
+    """Become Dagster's web server and daemon, so that signals reach them."""
+    os.chdir(prepare_home(project))
+    arguments = ["dev", "--module-name", "spam_pipeline.defs.definitions", "--host", "127.0.0.1", "--port", str(port)]
+    os.execv(sys.executable, [sys.executable, "-m", "dagster", *arguments])
