@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from scipy import sparse
 
 from spam_pipeline.config import Links
+from spam_pipeline.graph.adjacency import link_names, link_terms
 from spam_pipeline.graph.features import link_features
 from spam_pipeline.graph.structure import measure_structure
 from spam_pipeline.graph.trust import choose_seeds, spread_trust
@@ -81,6 +81,7 @@ OF_TEXT: dict[str, Callable[[Evidence], Any]] = {
 }
 OF_GRAPH: dict[str, Callable[[Evidence], Any]] = {
     "link_features": lambda e: link_features(e["graph"], Links(**e.recipe.links)),
+    "link_names": lambda e: link_names(e["graph"]),
     "link_structure": lambda e: measure_structure(e["graph"], e["link_features"], e["features"]),
     "trust_features": lambda e: spread_trust(e["graph"], e.recipe.seeds, Links(**e.recipe.links), e.recipe.for_stack),
 }
@@ -102,12 +103,16 @@ class Batch:
         return weigh_ngrams(self.evidence["ngram_counts"].take(self.ids))
 
     @cached_property
-    def name_corpora(self) -> pa.Table:
-        return names.as_corpora(self.ids)
+    def post_links(self) -> Matrix:
+        return self.terms("post_links")
+
+    @cached_property
+    def neighbours(self) -> Matrix:
+        return Matrix(self.ids, self.evidence["link_names"], link_terms(self.evidence["graph"], self._hosts))
 
     @cached_property
     def name_ngrams(self) -> sparse.csr_array:
-        return weigh_ngrams(count_ngrams(self.name_corpora).values)
+        return weigh_ngrams(count_ngrams(names.as_corpora(self.ids)).values)
 
     @cached_property
     def name_columns(self) -> Columns:
@@ -139,7 +144,7 @@ class Batch:
             rows = np.arange(len(style)) if style.index.equals(self.ids) else style.index.get_indexer(self.ids)
             columns |= _take(style, rows)
         if (host_scores := self.evidence.recipe.host_scores) is not None:
-            columns |= names.linked_host_columns(self.terms("post_links"), host_scores["score"])
+            columns |= names.linked_host_columns(self.post_links, host_scores["score"])
         return columns
 
     def _of_hosts(self, name: str) -> Columns:

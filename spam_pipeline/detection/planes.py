@@ -1,16 +1,18 @@
 """Linear models over terms."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from spam_pipeline.ids import positions_in
 from spam_pipeline.products import row_products
 from spam_pipeline.storage import Matrix, Stored
 from spam_pipeline.text.ngrams import BUCKETS
 
+FEW = 100_000  # columns; pandas keeps its hash table between calls, which pays for fewer than this
 Parts = list[list[tuple[float, str]]]
 
 
@@ -45,7 +47,8 @@ class NamedPlane(Stored):
         """Remembers the last columns, since batch after batch has the same."""
         last = vars(self).get("_last")
         if last is None or last[0] is not matrix.columns:
-            weights = np.append(self.weights, 0.0)[self.terms.get_indexer(matrix.columns)]
+            find = self.terms.get_indexer if len(matrix.names) < FEW else partial(positions_in, others=self.terms)
+            weights = np.append(self.weights, np.float32(0))[find(matrix.names)]
             vars(self)["_last"] = last = (matrix.columns, weights)
         return last[1]
 

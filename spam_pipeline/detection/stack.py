@@ -9,13 +9,17 @@ from spam_pipeline.detection.evidence import Batch, Columns
 from spam_pipeline.detection.planes import HashedPlane, NamedPlane, Parts
 from spam_pipeline.detection.reasons import Reasons
 from spam_pipeline.learners.forest import Forest
-from spam_pipeline.learners.kernel import KernelModel
-from spam_pipeline.storage import Stored
+from spam_pipeline.learners.smooth import SmoothModel
+from spam_pipeline.storage import Matrix, Stored
 from spam_pipeline.text.corpora import item_ids
 from spam_pipeline.text.phrases import strongest_phrases
 
-POSTS, LINKS, NAME = "wording of posts", "hosts linked to", "wording of the name"
-TEMPLATES = {POSTS: "writes “{}”", LINKS: "links to {}", NAME: NAME}
+POSTS, LINKS, NAME, NEIGHBOURS = "wording of posts", "hosts linked to", "wording of the name", "neighbours"
+TEMPLATES = {POSTS: "writes “{}”", LINKS: "links to {}", NAME: NAME, NEIGHBOURS: "{}"}
+
+
+def named_terms(kind: str, batch: Batch) -> Matrix:
+    return batch.post_links if kind == LINKS else batch.neighbours
 
 
 def columns_of(batch: Batch, fold: int, named: bool) -> Columns:
@@ -25,40 +29,34 @@ def columns_of(batch: Batch, fold: int, named: bool) -> Columns:
 def plane_scores(kind: str, plane: HashedPlane | NamedPlane, batch: Batch) -> np.ndarray:
     """NaN for an item without that evidence."""
     if isinstance(plane, NamedPlane):
-        return plane.score(batch.terms("post_links"))
+        return plane.score(named_terms(kind, batch))
     ngrams = batch.post_ngrams if kind == POSTS else batch.name_ngrams
     return np.where(np.diff(ngrams.indptr) > 0, plane.score(ngrams), np.nan)
 
 
 @dataclass
 class Stack(Stored):
-    """Log-odds of spam: a blend of boosted trees, and a logistic model of the planes' and the kernel's scores."""
+    """Log-odds of spam: a blend of boosted trees and a smooth model."""
 
     planes: dict[str, HashedPlane | NamedPlane]
     encoding: Encoding
     trees: Forest  # reads the planes' scores, then the encoded columns
     tree_share: float
-    kernel: KernelModel | None
-    kernel_columns: np.ndarray
-    centres: np.ndarray  # of the planes' scores, then the kernel's
-    weights: np.ndarray  # likewise
-    bias: float
+    smooth: SmoothModel
+    smooth_columns: np.ndarray  # those that it reads beside the planes' scores
 
     def score(self, batch: Batch, fold: int) -> np.ndarray:
         X = self._matrix(batch, columns_of(batch, fold, NAME in self.planes))
-        scores = X[:, : len(self.planes)]
-        if self.kernel:
-            scores = np.column_stack([scores, self.kernel.score(X[:, self.kernel_columns])])
-        smooth = np.nansum((scores - self.centres) * self.weights, axis=1) + self.bias
+        smooth = self.smooth.score(X[:, : len(self.planes)], X[:, self.smooth_columns])
         return self.tree_share * self.trees.total(X) + (1 - self.tree_share) * smooth
 
     def explain(self, batch: Batch, fold: int, sign: int) -> Reasons:
         columns, planes = columns_of(batch, fold, NAME in self.planes), len(self.planes)
         X = self._matrix(batch, columns)
-        credit, weights = self.tree_share * self.trees.contributions(X), (1 - self.tree_share) * self.weights
-        credit[:, :planes] += np.nan_to_num(X[:, :planes] - self.centres[:planes]) * weights[:planes]
-        if self.kernel:
-            credit[:, self.kernel_columns] += weights[-1] * self.kernel.contributions(X[:, self.kernel_columns])
+        credit = self.tree_share * self.trees.contributions(X)
+        of_planes, of_columns = self.smooth.contributions(X[:, :planes], X[:, self.smooth_columns])
+        credit[:, :planes] += (1 - self.tree_share) * of_planes
+        credit[:, self.smooth_columns] += (1 - self.tree_share) * of_columns
 
         reasons = Reasons.none(len(X))
         reasons.add_columns(sign * credit[:, planes:], self.encoding.sources, columns)
@@ -73,7 +71,8 @@ class Stack(Stored):
 
 def _strongest(kind: str, plane: HashedPlane | NamedPlane, batch: Batch, sign: int) -> Parts:
     if isinstance(plane, NamedPlane):
-        return plane.strongest(batch.terms("post_links"), 2, sign)
+        terms = zip(batch.ids, plane.strongest(named_terms(kind, batch), 3, sign))
+        return [[part for part in own if not part[1].endswith(f" {id_}")][:2] for id_, own in terms]
     if kind == NAME:
         return [[(1.0, "")] for _ in batch.ids]
     corpora = batch.evidence["clean_corpora"]

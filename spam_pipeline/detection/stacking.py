@@ -10,16 +10,16 @@ from scipy import sparse
 from spam_pipeline.detection.encoding import Encoding
 from spam_pipeline.detection.evidence import Batch
 from spam_pipeline.detection.planes import HashedPlane, NamedPlane
-from spam_pipeline.detection.stack import LINKS, NAME, POSTS, Stack, columns_of
-from spam_pipeline.evaluation.calibration import fit_logistic, smoothed_targets
+from spam_pipeline.detection.stack import LINKS, NAME, NEIGHBOURS, POSTS, Stack, columns_of
 from spam_pipeline.ingest.hosts import are_hosts
 from spam_pipeline.kernels import parallel_map
 from spam_pipeline.learners.boosting import boost_trees
-from spam_pipeline.learners.kernel import fit_kernel
+from spam_pipeline.learners.smooth import fit_smooth
 from spam_pipeline.learners.term_weights import TermLearner
+from spam_pipeline.storage import Matrix
 from spam_pipeline.text import style
 
-TREES_EARN_HALF = 300  # items of the rarer class; with fewer, the smooth models carry more of the score
+TREES_EARN_HALF = 600  # items of the rarer class; with fewer, the smooth model carries more of the score
 Parts = frozenset[int]
 
 
@@ -40,11 +40,10 @@ class Stacker:
         self.inner = self.folds if len(self.folds) > 2 else [frozenset({part}) for part in range(4)]
         self.kinds: dict[str, CrossFitted] = {}
         if batch.evidence["ngram_counts"] is not None:
-            links = batch.terms("post_links")
             self.kinds[POSTS] = self._cross_fit(batch.post_ngrams, HashedPlane, cost=0.5)
-            self.kinds[LINKS] = self._cross_fit(
-                links.values.astype(np.float32), lambda own, *plane: NamedPlane(links.names[own], *plane), cost=0.1
-            )
+            self.kinds[LINKS] = self._cross_fit_named(batch.post_links, cost=0.1)
+        if batch.evidence["graph"] is not None:
+            self.kinds[NEIGHBOURS] = self._cross_fit_named(batch.neighbours, cost=0.5)
         if are_hosts(batch.ids):
             self.kinds[NAME] = self._cross_fit(batch.name_ngrams, HashedPlane, cost=0.2)
         columns_of(batch, 0, NAME in self.kinds)  # fills the batch's caches before threads share it
@@ -57,22 +56,20 @@ class Stacker:
         scores = [self._inner_scores(own, held_out)[training] for own in self.kinds.values()]
         X = np.column_stack([*scores, encoding.matrix(columns, len(training))[training]]).astype(np.float32)
 
-        # Style says little without the wording, and would drown the kernel's other columns.
-        kernel, smooth = (None, np.flatnonzero([name not in style.COLUMNS for name in encoding.sources]) + len(scores))
-        if len(smooth):
-            kernel, kernel_scores = fit_kernel(X[:, smooth], spam, self.seed)
-            scores.append(kernel_scores)
-        inputs = np.array(scores).reshape(-1, len(spam)).T
-        centres = np.nansum(inputs, axis=0) / np.isfinite(inputs).sum(axis=0).clip(1)
-        weights, bias = fit_logistic(np.nan_to_num(inputs - centres), smoothed_targets(spam), ridge=0.1)
-
+        # Style says little without the wording, and would drown the smooth model's other columns.
+        read = np.flatnonzero([name not in style.COLUMNS for name in encoding.sources]) + len(scores)
+        smooth = fit_smooth(X[:, : len(scores)], X[:, read], spam, self.seed)
         rarer = min(spam.sum(), (~spam).sum())
         planes = {kind: own.planes[held_out] for kind, own in self.kinds.items()}
         trees, tree_share = boost_trees(X, spam, self.seed), rarer / (rarer + TREES_EARN_HALF)
-        return Stack(planes, encoding, trees, tree_share, kernel, smooth, centres, weights, bias)
+        return Stack(planes, encoding, trees, tree_share, smooth, read)
 
     def _rows_of(self, parts: Parts) -> np.ndarray:
         return np.isin(self.part, list(parts))
+
+    def _cross_fit_named(self, terms: Matrix, cost: float) -> CrossFitted:
+        X = terms.values.astype(np.float32)
+        return self._cross_fit(X, lambda columns, *plane: NamedPlane(terms.names[columns], *plane), cost)
 
     def _cross_fit(
         self, X: sparse.csr_array, plane: Callable[..., HashedPlane | NamedPlane], cost: float

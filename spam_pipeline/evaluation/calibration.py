@@ -3,44 +3,25 @@
 import math
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import betaincinv, expit
 
 CONFIDENCE = 0.95
 
 
-def fit_logistic(X: np.ndarray, targets: np.ndarray, ridge: float = 1e-6) -> tuple[np.ndarray, float]:
-    """Logistic regression on a few columns and targets between 0 and 1, by Newton's method with halving."""
-    X = np.column_stack([X, np.ones(len(X))])
-    penalty = np.append(np.full(X.shape[1] - 1, ridge), 1e-9)
-
-    def loss(weights: np.ndarray) -> float:
-        z = np.einsum("ij,j", X, weights)
-        return float((np.logaddexp(0, z) - targets * z).sum() + (penalty * weights**2).sum() / 2)
-
-    weights = np.zeros(X.shape[1])
-    for _ in range(100):
-        p = expit(np.einsum("ij,j", X, weights))
-        gradient = np.einsum("ij,i", X, p - targets) + penalty * weights
-        step = np.linalg.solve(np.einsum("ij,ik", X, X * (p * (1 - p))[:, None]) + np.diag(penalty), gradient)
-        before = loss(weights)
-        while loss(weights - step) > before:
-            step /= 2
-        weights -= step
-        if abs(step).max() < 1e-7:
-            break
-    return weights[:-1], float(weights[-1])
-
-
-def smoothed_targets(spam: np.ndarray) -> np.ndarray:
-    """Platt's targets, which keep a fit finite where the classes separate."""
-    return np.where(spam, 1 - 1 / (spam.sum() + 2), 1 / ((~spam).sum() + 2))
-
-
 def fit_sigmoid(spam: np.ndarray, scores: np.ndarray) -> tuple[float, float]:
     """Platt scaling: the slope and intercept that turn scores into log-odds. It never reverses the ranking."""
+    # These targets keep the fit finite where the classes separate.
+    targets = np.where(spam, 1 - 1 / (spam.sum() + 2), 1 / ((~spam).sum() + 2))
     spread = scores.std() or 1
-    (slope,), intercept = fit_logistic(scores[:, None] / spread, smoothed_targets(spam))
-    return max(slope, 1e-6) / spread, intercept
+    X = np.array([scores / spread, np.ones(len(scores))])
+
+    def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        z = weights[0] * X[0] + weights[1]
+        return (np.logaddexp(0, z) - targets * z).mean(), (X * (expit(z) - targets)).mean(axis=1)
+
+    slope, intercept = minimize(loss_and_gradient, [1, 0], jac=True, bounds=[(1e-6, None), (None, None)], tol=1e-12).x
+    return float(slope / spread), float(intercept)
 
 
 def upper_bound(errors: np.ndarray | int, n: int) -> np.ndarray:

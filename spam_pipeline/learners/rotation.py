@@ -12,6 +12,7 @@ from spam_pipeline.learners.base import PlaneClassifier
 from spam_pipeline.products import dot, row_products, sum_rows
 
 TOLERANCE = 1e-9  # relative; nearer than this, a point lies on the plane and a denominator is zero
+MARGIN = 0.25  # in standard deviations of the distances
 
 
 class Plane(NamedTuple):
@@ -21,13 +22,15 @@ class Plane(NamedTuple):
     pivot: np.ndarray
     distances: np.ndarray  # of the training rows, signed
     errors: int
+    shortfall: float  # of the rows from a margin on their own side, in standard deviations of the distances
 
 
 class RotationClassifier(PlaneClassifier):
     """Turns the plane between the class centroids towards its errors, and keeps the best plane seen.
 
-    Training stops at no errors, after `max_rotations`, or after `patience` rotations without a better
-    plane. `soft_margin` is a refinement: each row gets a private coordinate of that size.
+    The best plane makes no errors, or else leaves the rows least short of a margin. Training stops at
+    no errors, after `max_rotations`, or after `patience` rotations without a better plane.
+    `soft_margin` is a refinement: each row gets a private coordinate of that size.
 
     >>> X = [[2.0, 0.0], [3.0, 1.0], [0.0, 2.0], [1.0, 3.0]]
     >>> RotationClassifier().fit(X, [1, 1, 0, 0]).predict([[5.0, 0.0], [0.0, 5.0]])
@@ -47,11 +50,12 @@ class RotationClassifier(PlaneClassifier):
 
         planes = rotate(rows, relevant)
         best = next(planes)
-        errors = [best.errors]
+        errors, best_at = [best.errors], 0
         for plane in islice(planes, self.max_rotations):
             errors.append(plane.errors)
-            best = plane if plane.errors < best.errors else best
-            if len(errors) - np.argmin(errors) > self.patience:
+            if plane.errors == 0 or plane.shortfall < best.shortfall:
+                best, best_at = plane, len(errors)
+            if len(errors) - best_at >= self.patience:
                 break
 
         # Unit length makes scores distances, which compare between models.
@@ -73,7 +77,7 @@ def rotate(X: sparse.csr_array, relevant: np.ndarray) -> Iterator[Plane]:
     usable = np.diff(X.indptr) > 0
     if not ((usable & relevant).any() and (usable & ~relevant).any()):
         usable[:] = True
-    R, not_R = relevant & usable, ~relevant & usable
+    R, not_R, signs = relevant & usable, ~relevant & usable, np.where(relevant, 1.0, -1.0)
     centroids = {True: centroid(R), False: centroid(not_R)}
     w = centroids[True] - centroids[False]
     scores = row_products(X, w)
@@ -84,7 +88,8 @@ def rotate(X: sparse.csr_array, relevant: np.ndarray) -> Iterator[Plane]:
         distances = (scores - dot(w, pivot)) / (np.sqrt(dot(w, w)) or 1)
         margin = TOLERANCE * abs(distances).max()
         wrong = {True: R & (distances < -margin), False: not_R & (distances > margin)}
-        yield Plane(w, pivot, distances, int(wrong[True].sum() + wrong[False].sum()))
+        shortfall = np.maximum(MARGIN - signs * distances / (distances.std() or 1), 0).mean()
+        yield Plane(w, pivot, distances, int(wrong[True].sum() + wrong[False].sum()), shortfall)
 
         side = side if wrong[side].any() else not side
         if not wrong[side].any():
@@ -92,8 +97,8 @@ def rotate(X: sparse.csr_array, relevant: np.ndarray) -> Iterator[Plane]:
         target = centroid(wrong[side])
         towards, chord = target - centroids[side], target - pivot
         denominator = dot(towards, chord)
-        # With a vanishing denominator no rotation reaches the target, and the plane shifts to it instead.
-        if denominator**2 > TOLERANCE**2 * dot(towards, towards) * dot(chord, chord):
+        # Unless it is positive, no move towards the errors reaches the target, and the plane shifts to it instead.
+        if denominator > TOLERANCE * np.sqrt(dot(towards, towards) * dot(chord, chord)):
             beta = dot(w, chord) / denominator  # equation 4; alpha in equation 5 is its negative
             centroids[side] += (-beta if side else beta) * towards
             w = centroids[True] - centroids[False]
