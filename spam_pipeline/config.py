@@ -27,7 +27,7 @@ from spam_pipeline.errors import InputError
 ModelName = Literal["rotation", "svm", "adaboost", "bagging", "erus_adaboost", "erus_bagging", "stack"]
 TEXT_MODELS = ("rotation", "svm")
 TREE_MODELS = ("adaboost", "bagging", "erus_adaboost", "erus_bagging")
-MODEL_SETTINGS = {name: [name.removeprefix("erus_")] for name in TEXT_MODELS + TREE_MODELS} | {"stack": []}
+MODEL_SETTINGS = {name: [name.removeprefix("erus_")] for name in TEXT_MODELS + TREE_MODELS} | {"stack": list[str]()}
 READING = ["format", "columns", "encoding", "day_first", "decimal"]
 Language = Literal[
     "english", "arabic", "danish", "dutch", "finnish", "french", "german", "hungarian", "italian",
@@ -104,7 +104,7 @@ class Columns(Section):
 class Rotation(Section):
     max_rotations: PositiveInt = 100
     patience: PositiveInt = 50
-    soft_margin: float = Field(0.0, ge=0)
+    soft_margin: float = Field(default=0.0, ge=0)
 
 
 class Svm(Section):
@@ -117,7 +117,7 @@ class AdaBoost(Section):
 
 class Bagging(Section):
     trees: PositiveInt = 10
-    confidence: float = Field(0.25, gt=0, le=0.5)
+    confidence: float = Field(default=0.25, gt=0, le=0.5)
 
 
 class Erus(Section):
@@ -188,6 +188,7 @@ class Dataset(Reading, Split):
     timezone: str = "UTC"
     queue_size: PositiveInt = 200
     excerpts: bool = True
+    max_memory_gb: PositiveFloat | None = None
 
     links: Links = Links()
     rotation: Rotation = Rotation()
@@ -223,6 +224,8 @@ class Dataset(Reading, Split):
             raise ValueError("no labels: set labels")
         if self.test and ((self.test.posts and not self.posts) or set(self.test.features) - set(self.features)):
             raise ValueError("test has a kind of evidence that the training data lacks")
+        if self.format == "commoncrawl" and self.graph and not self.names:
+            raise ValueError("a Common Crawl graph needs its vertex files: set names")
         if self.linked_hosts and not (self.posts and "stack" in self.model_names):
             raise ValueError("linked_hosts needs posts and the model 'stack'")
         for model in self.model_names:

@@ -3,6 +3,7 @@
 import dataclasses
 import io
 import json
+import struct
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ from spam_pipeline.errors import InputError
 from spam_pipeline.files import replacing
 
 FORMAT_VERSION = 1
+MAPPED_FROM = 2**24  # bytes; larger arrays stay on disk until they are read
+LOCAL_HEADER, ZIP64_FIELD = 30, 20  # bytes, by the zip format
 _CLASSES: dict[str, type] = {}
 
 
@@ -84,6 +87,26 @@ def _read_table(source: Any) -> pd.DataFrame | pa.Table:
     return table.to_pandas() if table.schema.pandas_metadata else table
 
 
+def _aligned(name: str, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
+    """A member whose header is padded, so that its array can be mapped into memory."""
+    member = zipfile.ZipInfo(name)
+    padding = -(archive.start_dir + LOCAL_HEADER + len(name) + ZIP64_FIELD + 4) % 64
+    member.extra = struct.pack(f"<HH{padding}x", 0xD935, padding)  # the field that Android's zipalign uses
+    return member
+
+
+def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
+    if member.file_size < MAPPED_FROM or member.compress_type != zipfile.ZIP_STORED or archive.fp is None:
+        return np.lib.format.read_array(archive.open(member), allow_pickle=False)
+    archive.fp.seek(member.header_offset + LOCAL_HEADER - 4)
+    archive.fp.seek(sum(struct.unpack("<HH", archive.fp.read(4))), io.SEEK_CUR)  # past the name and the padding
+    np.lib.format.read_magic(archive.fp)
+    shape, fortran, dtype = np.lib.format.read_array_header_1_0(archive.fp)
+    if dtype.hasobject:
+        raise ValueError("an array of objects")
+    return np.asarray(np.memmap(archive.fp, dtype, "c", archive.fp.tell(), shape, "F" if fortran else "C"))
+
+
 def _pack(value: Any, archive: zipfile.ZipFile) -> Any:
     """JSON that describes `value`, whose arrays and tables go into the archive."""
     match value:
@@ -101,7 +124,7 @@ def _pack(value: Any, archive: zipfile.ZipFile) -> Any:
         case np.ndarray() | pd.DataFrame():
             kind = "npy" if isinstance(value, np.ndarray) else "parquet"
             name = f"{len(archive.filelist)}.{kind}"
-            with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
+            with archive.open(_aligned(name, archive), "w", force_zip64=True) as member:
                 if kind == "npy":
                     np.save(member, value, allow_pickle=False)
                 else:
@@ -125,7 +148,7 @@ def _unpack(packed: Any, archive: zipfile.ZipFile) -> Any:
         case "index":
             return pd.Index(_unpack(content, archive)["name"]).rename(None)
         case "npy":
-            return np.lib.format.read_array(archive.open(content), allow_pickle=False)
+            return _read_array(archive, archive.getinfo(content))
         case "parquet":
             return _read_table(io.BytesIO(archive.read(content)))
     return _CLASSES[kind](**_unpack(content, archive))

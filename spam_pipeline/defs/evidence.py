@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from spam_pipeline.config import READING, TEXT_MODELS, find_files
 from spam_pipeline.defs.factory import Factory
 from spam_pipeline.operations.inputs import Inputs
+from spam_pipeline.operations.memory import check_memory
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,6 +52,7 @@ def _add_posts(asset: Factory, inputs: Inputs) -> None:
         from spam_pipeline.ingest.posts import read_splits
         from spam_pipeline.operations.drift import posts_have_not_shrunk
 
+        check_memory(dataset)
         table = read_splits(build.reader(), find_files(dataset.posts), find_files(inputs.test.posts))
         build.check(posts_have_not_shrunk(build, table))
         return table
@@ -129,7 +131,9 @@ def _add_graph(asset: Factory, inputs: Inputs) -> None:
         from spam_pipeline.operations.drift import has_not_shrunk
         from spam_pipeline.reporting.plots import degree_plot
 
+        check_memory(dataset)
         read = read_graph(build.reader(), find_files(dataset.graph))
+        check_memory(dataset, len(read.hosts))
         build.check(has_not_shrunk(build, {"links": read.counts.nnz}))
         build.show(hosts=len(read.hosts), links=read.counts.nnz, degree_plot=degree_plot(read))
         return read

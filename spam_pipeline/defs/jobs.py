@@ -42,7 +42,7 @@ def build_job(config_path: str, data_dir: str, _config_digest: str) -> dg.JobDef
 def materialize(project: Project, keys: list[str], instance: dg.DagsterInstance, accept: bool) -> list[str]:
     """Run these assets, and give what went wrong."""
     arguments = (str(project.config_path), str(project.data_dir), Stamp.of(project.config_path).digest)
-    job = dg.build_reconstructable_job(__name__, build_job.__name__, arguments)
+    job = dg.build_reconstructable_job(__name__, build_job.__name__, arguments)  # type: ignore[arg-type]
     with dg.execute_job(
         job,
         instance,

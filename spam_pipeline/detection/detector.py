@@ -61,7 +61,7 @@ class Detector(storage.Stored):
         rates = {BLOCK: self.policy.block_rate, REVIEW: self.policy.review_rate}
         return {decision: threshold_for(scores[~spam], rate) for decision, rate in rates.items()}
 
-    def probabilities(self, raw: np.ndarray) -> np.ndarray:
+    def probabilities(self, raw: np.ndarray | float) -> np.ndarray:
         slope, intercept = self.sigmoid
         return expit(slope * raw + intercept)
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -26,14 +26,14 @@ from spam_pipeline.ingest.tables import Source
 from spam_pipeline.storage import Stored
 from spam_pipeline.text.corpora import build_corpora
 
-Sources = pd.DataFrame | str | PathLike[str] | Sequence[pd.DataFrame | str | PathLike[str]]
+Sources: TypeAlias = pd.DataFrame | str | PathLike[str] | Sequence[pd.DataFrame | str | PathLike[str]]
 POSTS = "posts"
 log = logging.getLogger(__name__)
 
 
 def _listed(sources: Sources | None) -> list[Any]:
-    many = sources if isinstance(sources, list | tuple) else [] if sources is None else [sources]
-    return [source if isinstance(source, pd.DataFrame) else Path(source) for source in many]  # type: ignore[arg-type]
+    many: Any = sources if isinstance(sources, list | tuple) else [] if sources is None else [sources]
+    return [source if isinstance(source, pd.DataFrame) else Path(source) for source in many]
 
 
 @dataclass

@@ -10,6 +10,7 @@ import pandas as pd
 from spam_pipeline.detection.evidence import Batch, Evidence
 from spam_pipeline.detection.reasons import Reasons
 from spam_pipeline.kernels import parallel_map, spans
+from spam_pipeline.progress import progress
 from spam_pipeline.storage import Stored
 
 BATCH = 10_000  # items
@@ -62,5 +63,5 @@ class Model(Stored):
         folds = np.where(positions < 0, NO_FOLD, self.folds[positions])
         for fold in np.unique(folds).tolist():
             own = np.flatnonzero(folds == fold)
-            for rows in (own[span] for span in spans(len(own), BATCH)):
+            for rows in (own[span] for span in progress(spans(len(own), BATCH), "batches of items")):
                 yield rows, fold, Batch(evidence, ids if len(rows) == len(ids) else ids[rows])

@@ -9,6 +9,7 @@ from spam_pipeline.graph.ranks import host_rank, truncated_ranks
 from spam_pipeline.graph.sums import degrees
 from spam_pipeline.graph.supporters import count_supporters, estimate_supporters
 from spam_pipeline.ingest.graph import Graph
+from spam_pipeline.progress import progress
 
 MOST_EXACT_STEPS = 1e11  # about a minute of one core
 
@@ -32,9 +33,8 @@ def link_features(graph: Graph, links: Links) -> pd.DataFrame:
     rank = host_rank(graph)
     names = ["hostrank", *(f"truncated{cut}" for cut in links.truncations)]
     measures = np.column_stack([rank, *truncated_ranks(graph, rank, links.truncations)]) * len(rank)
-    nine = [
-        f.astype(np.float32) for f in nine_features(graph, measures, links.weight, importance(measures[:, 0], method))
-    ]
+    features = nine_features(graph, measures, links.weight, importance(measures[:, 0], method))
+    nine = [feature.astype(np.float32) for feature in progress(features, "link features", 9)]
     columns = {f"{name}_f{f}": values[:, at] for at, name in enumerate(names) for f, values in enumerate(nine, 1)}
     supporters = (count_supporters if method == "exact" else estimate_supporters)(graph.inlinks)
     columns |= {f"supporters_{depth}": counts.astype(np.float32) for depth, counts in enumerate(supporters.T, 1)}

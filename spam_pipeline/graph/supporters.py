@@ -5,6 +5,7 @@ from scipy import sparse
 
 from spam_pipeline.graph.sums import degrees, row_jobs, structure
 from spam_pipeline.kernels import kernel, parallel_map, spans
+from spam_pipeline.progress import progress
 
 DEPTH = 4
 WORDS = 16
@@ -17,7 +18,7 @@ def count_supporters(inlinks: sparse.csr_array) -> np.ndarray:
     """Exact counts, a column for each d. Time grows as hosts times links."""
     sources = np.unique(inlinks.indices)  # only a host with an outlink supports another
     counts = np.zeros((DEPTH, inlinks.shape[0]), np.int64)
-    for block in spans(len(sources), BITS):
+    for block in progress(spans(len(sources), BITS), "supporters"):
         counts += _sweep(inlinks, sources[block], np.arange(block.stop - block.start))
     counts[:, sources] -= 1
     return counts.T

@@ -18,6 +18,7 @@ from spam_pipeline.graph.reputation import WALKS, walk_from
 from spam_pipeline.graph.sums import degrees, ratio
 from spam_pipeline.ids import is_in
 from spam_pipeline.ingest.graph import Graph
+from spam_pipeline.progress import progress
 from spam_pipeline.storage import Stored
 
 TRUSTRANK = [f"trustrank_f{f}" for f in range(1, 10)]
@@ -96,7 +97,7 @@ def spread_trust(graph: Graph, seeds: pd.DataFrame, links: Links, for_stack: boo
     sums = np.empty((len(TRUSTRANK) + 1 + for_stack * (1 + 2 * len(WALKS)), folds, n), np.float32)
     folded = (part != UNFOLDED) & (rows >= 0)
     own_rows, own_parts = rows[folded], part[folded]
-    for by_fold, by_part in zip(sums, channels(), strict=True):
+    for by_fold, by_part in zip(sums, progress(channels(), "trust features", len(sums)), strict=True):
         by_fold[:] = (by_part[:, ::2] + by_part[:, 1::2]).T
         by_fold[own_parts // 2, own_rows] = by_part[own_rows, own_parts ^ 1]
     return Trust(graph.hosts, seeds, sums)

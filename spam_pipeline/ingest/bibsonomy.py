@@ -13,7 +13,7 @@ from spam_pipeline.ingest.dump_files import label_files, table_files
 from spam_pipeline.ingest.mysql import read_dump
 from spam_pipeline.ingest.reader import Reader
 from spam_pipeline.ingest.sheet import Sheet
-from spam_pipeline.ingest.values import is_among, matches
+from spam_pipeline.ingest.values import is_among
 from spam_pipeline.kernels import parallel_map
 
 BOOKMARK = "content_id url_hash url description extended date".split()  # noqa: SIM905
@@ -57,12 +57,7 @@ def label_sheets(folder: Path, reading: Reading) -> Iterator[Sheet]:
 
 
 def _post_keys(sheet: Sheet, is_bibtex: np.ndarray | bool) -> np.ndarray:
-    numbers = sheet.table["content_id"]
-    try:
-        return numbers.cast(pa.int64()).to_numpy() * 2 + is_bibtex
-    except pa.ArrowInvalid:
-        row = np.argmin(matches(numbers, r"^\d{1,18}$"))
-        raise sheet.error(int(row), "the content_id is not a number.") from None
+    return sheet.whole_numbers("content_id", "content_id") * 2 + is_bibtex
 
 
 def _read_tags(folder: Path, reading: Reading) -> pa.Table:

@@ -40,7 +40,8 @@ def is_listed(column: str, names: Sequence[str]) -> bool:
 
 def read_features(reader: Reader, blocks: Mapping[str, Sequence[Source]], dropped: Sequence[str] = ()) -> Features:
     """Within a block, files with equal columns are stacked and others are joined on the id."""
-    frames, kinds = [], {}
+    frames = []
+    kinds: dict[str, Kind] = {}
     for block, sources in blocks.items():
         found: dict[str, Kind] = {}
         for sheet, ids in _stack_alike(reader, sources):

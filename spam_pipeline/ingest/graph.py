@@ -1,4 +1,4 @@
-"""A directed graph, from edge lists or a WEBSPAM host graph."""
+"""A directed graph, from edge lists, a WEBSPAM host graph or Common Crawl's shards."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from spam_pipeline.errors import InputError
+from spam_pipeline.ingest import commoncrawl
 from spam_pipeline.ingest.reader import Reader
 from spam_pipeline.ingest.sheet import Layout, Sheet
 from spam_pipeline.ingest.tables import Source, read_sheets
@@ -46,13 +47,20 @@ class Graph(Stored):
 
 
 def read_graph(reader: Reader, sources: Sequence[Source]) -> Graph:
-    parts = [part for source in sources for part in _read_edges(reader, source)]
+    if reader.reading.format == "commoncrawl":
+        ends = map(np.concatenate, zip(*commoncrawl.read_edges(sources, reader.names, reader.reading)))
+        source, target = [*ends] or np.empty((2, 0), np.int32)
+        parts = [(reader.names["name"].combine_chunks(), source, target, np.ones(len(source), bool))]
+    else:
+        parts = [part for source in sources for part in _read_edges(reader, source)]
     if not any(len(part[1]) for part in parts):
         raise InputError(f"{sources[0] if isinstance(sources[0], Path) else 'The graph'}: holds no links.")
     hosts = pc.unique(pa.chunked_array([names for names, *_ in parts])).sort()
     positions = [pc.index_in(names, hosts).to_numpy() for names, *_ in parts]
     source, target = (np.concatenate([at[part[end]] for at, part in zip(positions, parts)]) for end in (1, 2))
-    counts = np.concatenate([part[3] for part in parts]).astype(np.float32)
+    counts = np.concatenate([part[3] for part in parts])
+    counts = counts if counts.dtype == bool else counts.astype(np.float32)
+    del parts
     kept = (source != target) & (counts > 0)
     matrix = sparse.csr_array((counts[kept], (source[kept], target[kept])), shape=(len(hosts),) * 2)
     reader.notes.count("self-links and links of weight 0, dropped", (~kept).sum())

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from spam_pipeline.config import Reading
 from spam_pipeline.errors import InputError
+from spam_pipeline.ingest.commoncrawl import unreverse
 from spam_pipeline.ingest.hosts import are_hosts, fold_hosts
 from spam_pipeline.ingest.sheet import Layout, Notes, Sheet
 from spam_pipeline.ingest.tables import Source, read_sheets
@@ -34,6 +35,9 @@ class Reader:
                 raise sheet.error(0, "expected a host's number and its name.")
             numbers, names = map(sheet.text, sheet.table.column_names[:2])
             sheet.refuse(numbers.to_pandas().duplicated(), numbers, "the host number {} is repeated.")
+            if self.reading.format == "commoncrawl":
+                sheet.whole_numbers(sheet.table.column_names[0], "vertex number")
+                names = unreverse(names)
             parts.append(pa.table({"number": numbers, "name": fold_hosts(names)}))
         if not parts or len(pc.unique((table := pa.concat_tables(parts))["number"])) < len(table):
             raise InputError(f"{self.names_files[0]}: expected each host number once.")
@@ -41,6 +45,8 @@ class Reader:
 
     def spell(self, sheet: Sheet, ids: pa.Array) -> pa.Array:
         """Ids in their one spelling: host numbers become names, and names are folded."""
+        if self.reading.format == "commoncrawl":  # its numbers change with each release, so only edges use them
+            return fold_hosts(ids)
         if self.names_files:
             numbered = matches(ids, r"^\d+$")
             positions = pc.index_in(ids, self.names["number"])

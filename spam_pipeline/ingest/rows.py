@@ -19,14 +19,33 @@ from spam_pipeline.ingest.sheet import Layout, Sheet, plain
 Row = tuple[int, list[str]]  # the line on which it starts, and its cells
 
 MAX_LINE = 64 * 2**20
+ALWAYS_UNPACKED, MOST_COMPRESSION = 256 * 2**20, 200  # bytes; beyond them, times the packed size
 HEAD_ROWS = 50  # the header is looked for among these
 SHEET_ROWS = 50_000
+
+
+def check_unpacked_size(path: Path, size: int) -> None:
+    if size > max(ALWAYS_UNPACKED, MOST_COMPRESSION * path.stat().st_size):
+        raise InputError(
+            f"{path}: unpacks to more than {MOST_COMPRESSION} times its size, which is the limit. "
+            "If it is a real export, unpack it or save it as CSV."
+        )
+
+
+class _LimitedGzip(gzip.GzipFile):
+    def read(self, size: int | None = -1) -> bytes:
+        if size is None or size < 0:
+            return b"".join(iter(partial(self.read, MAX_LINE), b""))
+        check_unpacked_size(Path(self.name), self.tell())
+        return super().read(size)
+
+    read1 = read
 
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        with _LimitedGzip(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             yield cast(IO[bytes], file)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{path}: the gzip file is cut short or damaged ({error}).") from None
@@ -88,7 +107,7 @@ def make_sheet(
     path: Path, names: list[str], columns: Sequence[pa.Array], layout: Layout, locate: Callable[[int], str]
 ) -> Sheet:
     """Columns without a name, such as a data frame's index, are left out."""
-    named = {}
+    named: dict[str, pa.Array] = {}
     for name, column in zip(names, columns):
         if plain(name) in map(plain, named):
             raise InputError(f"{path}: two columns are named '{name.strip()}'.")

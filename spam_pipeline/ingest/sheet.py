@@ -135,6 +135,14 @@ class Sheet:
             raise InputError(f"{self.path}: column '{column}' holds {values.type}, not text.") from None
         return pc.utf8_trim_whitespace(text.fill_null("") if text.null_count else text)
 
+    def whole_numbers(self, column: str, what: str) -> np.ndarray:
+        try:
+            return self.table[column].cast(pa.int64()).to_numpy()
+        except pa.ArrowInvalid:
+            text = self.text(column)
+            self.refuse(pc.invert(pc.match_substring_regex(text, r"^\d{1,18}$")), text, f"{{}} is no {what}.")
+            return text.cast(pa.int64()).to_numpy()
+
     def ids(self, column: str) -> pa.Array:
         """A column of ids as text, in which the number 7.0 is "7"."""
         if pa.types.is_floating(self.table[column].type):

@@ -4,11 +4,12 @@ import csv
 import datetime
 import json
 import re
+import zipfile
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ from spam_pipeline.ingest import rows
 from spam_pipeline.ingest.delimited import read_delimited
 from spam_pipeline.ingest.sheet import Layout, Sheet
 
-Source = Path | pd.DataFrame
+Source: TypeAlias = Path | pd.DataFrame
 SPREADSHEET_DIGITS = 15
 
 
@@ -92,9 +93,12 @@ def _cell_text(value: Any) -> str:
 def _read_workbook(path: Path, layout: Layout) -> Iterator[Sheet]:
     try:
         with rows.open_bytes(path) as file:
+            if zipfile.is_zipfile(file):
+                rows.check_unpacked_size(path, sum(member.file_size for member in zipfile.ZipFile(file).infolist()))
+            file.seek(0)
             workbook = CalamineWorkbook.from_filelike(file)
         tabs = {name: workbook.get_sheet_by_name(name).to_python(False) for name in workbook.sheet_names}
-    except CalamineError as error:
+    except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{path}: not a whole workbook ({error}).") from None
     filled = [name for name, cells in tabs.items() if cells]
     tables = [

@@ -90,7 +90,7 @@ def parse_numbers(sheet: Sheet, column: str) -> np.ndarray:
     text = pc.if_else(is_among(spelled, YES), "1", pc.if_else(is_among(spelled, NO), "0", _bare(spelled)))
     present = np.asarray(text.is_valid())
     fits = {mark: matches(text, shape) | ~present for mark, shape in _SHAPES.items()}
-    mark = sheet.reading.decimal or max(fits, key=lambda mark: fits[mark].sum())
+    mark = sheet.reading.decimal or ("," if fits[","].sum() > fits["."].sum() else ".")
     if not sheet.reading.decimal and fits["."].sum() == fits[","].sum():
         problem = f'{{}} in \'{column}\' could have a decimal comma. Set decimal = "." or "," in spam.toml.'
         sheet.refuse(matches(text, ",") & fits["."], spelled, problem)

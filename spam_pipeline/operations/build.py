@@ -125,6 +125,8 @@ class Build:
         storage.save(path, value)
         record.checks, record.seconds = self.checks, time.perf_counter() - started
         self.step.write_record(record, [path, *self.outputs])
+        for outdated in previous.outputs.keys() - record.outputs.keys() if previous else ():
+            (self.step.stem.parent / outdated).unlink(missing_ok=True)
         return value, record
 
     def _read_parents(self) -> dict[str, Record]:

@@ -66,7 +66,8 @@ def find_waves(ids: pd.Index, corpora: pa.Table | None) -> np.ndarray:
     """Group numbers, in order of first appearance. Items join by near-duplicate posts, or else by domain."""
     if corpora is None:
         return pd.factorize(ids.map(registered_domain) if are_hosts(ids) else ids)[0] + 1
-    owners, rows, columns = [], [], []
+    owners: list[int] = []
+    rows, columns = [], []
     pairs: dict[tuple[str, str], int] = {}
     for owner, posts in enumerate(posts_of(corpora, ids, 5)):
         for post in posts:

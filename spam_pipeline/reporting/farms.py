@@ -52,6 +52,7 @@ def _draw(farm: nx.DiGraph, hosts: list[str]) -> str:
     colours = [COLOURS[3 if farm.nodes[host]["decision"] == BLOCK else 1] for host in drawn]
     layout = nx.spring_layout(drawn, seed=0)
     nx.draw_networkx_edges(drawn, layout, ax=axes, width=0.5, edge_color="#bbbbbb")
-    axes.scatter(*zip(*layout.values()), c=colours, s=45, zorder=3)
+    x, y = zip(*layout.values())
+    axes.scatter(x, y, c=colours, s=45, zorder=3)
     axes.set_axis_off()
     return data_uri(axes)

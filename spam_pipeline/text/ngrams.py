@@ -80,7 +80,7 @@ def list_ngrams(
             end = add(end, last5, BUCKETS, place4, place)
         place += character == SPACE
         place1, place2, place3, place4 = place, place1, place2, place3
-    return np.int64(end)
+    return np.int64(end)  # type: ignore[return-value]
 
 
 @kernel

@@ -28,8 +28,7 @@ def posts_of(corpora: pa.Table | None, ids: pd.Index, most: int) -> list[list[st
     if corpora is None:
         return [[] for _ in ids]
     rows = item_ids(corpora).get_indexer(ids)
-    posts = (corpora["posts"][row].values[-most:].to_pylist() if row >= 0 else [] for row in rows)
-    return [list(map(clean_text, own)) for own in posts]
+    return [[*map(clean_text, corpora["posts"][row].values[-most:].to_pylist())] if row >= 0 else [] for row in rows]
 
 
 def excerpts(corpora: pa.Table | None, ids: pd.Index) -> list[str]:

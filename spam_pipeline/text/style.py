@@ -79,7 +79,7 @@ def _measure(data: np.ndarray, offsets: np.ndarray, starts: np.ndarray, style: n
 
 
 @kernel
-def _note(codes: np.ndarray, owners: np.ndarray, code: np.uint64, post: int) -> tuple[int, bool]:
+def _note(codes: np.ndarray, owners: np.ndarray, code: np.uint64, post: int) -> tuple[np.int64, bool]:
     """Record that a post has this hash. Gives its slot, and whether it is new."""
     slot = np.int64(code >> np.uint64(20)) & (len(codes) - 1)
     while codes[slot] and codes[slot] != code:

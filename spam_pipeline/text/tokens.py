@@ -21,7 +21,7 @@ def count_tokens(corpora: pa.Table) -> tuple[pa.Array, sparse.csr_array]:
     posts, starts = flatten(corpora)
     data, offsets = string_buffers(posts)
 
-    def count(items: slice) -> tuple[pa.Array, np.ndarray, np.ndarray, np.ndarray]:
+    def count(items: slice) -> tuple[pa.Array, ...]:
         text, bounds, *matrix = _count(data, offsets, starts[items.start : items.stop + 1])
         return strings_from(text, bounds), *(array.copy() for array in matrix)
 
