@@ -1,5 +1,6 @@
 """The `spam-pipeline` command. Each subcommand imports what it needs, so that the others start quickly."""
 
+import codecs
 import functools
 import json
 import logging
@@ -18,6 +19,16 @@ if TYPE_CHECKING:
 PATH = click.Path(path_type=Path)
 FILE = click.Path(path_type=Path, exists=True)
 log = logging.getLogger("spam_pipeline")
+
+
+def _known_encoding(_context: click.Context, _option: click.Parameter, name: str) -> str:
+    try:
+        return codecs.lookup(name).name
+    except LookupError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+ENCODING = click.option("--encoding", default="utf-8", show_default=True, callback=_known_encoding)
 
 
 class Commands(click.Group):
@@ -78,7 +89,8 @@ def run(project: "Project", names: tuple[str, ...], force: bool, studies: bool, 
         click.echo("Waiting for another run to finish.")
     with lock(turn):
         if stale := plan_run(build_pipeline(project).steps, sites, force, studies, accept):
-            click.echo(f"Building {len(stale)} assets.")
+            where = " on the workers; the UI shows their progress" * (project.config.executor == "celery")
+            click.echo(f"Building {len(stale)} assets{where}.")
             with open_instance(project) as instance:
                 if problems := materialize(project, list(stale), instance, accept):
                     raise InputError("\n".join(problems))
@@ -159,7 +171,7 @@ def score(
 @project_command
 @click.argument("name")
 @click.argument("file", type=FILE)
-@click.option("--encoding", default="utf-8", show_default=True)
+@ENCODING
 def label(project: "Project", name: str, file: Path, encoding: str) -> None:
     """Take in verdicts from a filled-in review queue."""
     from spam_pipeline.operations.commands import take_verdicts
@@ -177,6 +189,45 @@ def rollback(project: "Project", name: str) -> None:
     from spam_pipeline.operations.commands import roll_back
 
     click.echo(f"Detector {roll_back(project.site(name))} is in use. The next run rewrites the scores with it.")
+
+
+@project_command
+def worker(project: "Project") -> None:
+    """Take steps from Celery's queue, until stopped."""
+    from spam_pipeline.defs.executor import prepare_home
+
+    if project.config.executor != "celery":
+        raise InputError(f'{project.config_path}: workers need executor = "celery" at the top of this file.')
+    prepare_home(project)
+    from spam_pipeline.defs.cluster import work
+
+    work()
+
+
+@main.command()
+@click.argument("exports", nargs=-1, type=FILE)
+@click.option("--name", default="site", show_default=True, help="The data set's name.")
+@click.option("--config", type=PATH, default="spam.toml", show_default=True)
+@ENCODING
+def init(exports: tuple[Path, ...], name: str, config: Path, encoding: str) -> None:
+    """Start a config from your exports: posts, labels, edge lists and feature tables."""
+    from spam_pipeline.operations.starter import start_config
+
+    click.echo(start_config(config, name, exports, encoding))
+    click.echo(f"Wrote {config}. Check it, then: spam-pipeline run --config {config}")
+
+
+@main.command()
+@click.argument("name", type=click.Choice(["uk2007", "youtube"]))
+@click.argument("folder", type=PATH, required=False)
+@click.option("--mirror", metavar="URL", help="Where the publisher's files are kept instead.")
+def fetch(name: str, folder: Path | None, mirror: str | None) -> None:
+    """Download a public collection, and write a config for it."""
+    from spam_pipeline.operations import fetch
+
+    click.echo(fetch.COLLECTIONS[name].terms)
+    config = fetch.fetch(fetch.COLLECTIONS[name], folder or Path(name), mirror)
+    click.echo(f"Next: spam-pipeline run --config {config}")
 
 
 @main.command()

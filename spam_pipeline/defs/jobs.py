@@ -1,5 +1,6 @@
 """Jobs and schedules. Each asks the planner afresh, since a daemon loads its definitions only once."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -51,6 +52,8 @@ def materialize(project: Project, keys: list[str], instance: dg.DagsterInstance,
         run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
     ) as result:
         problems = [_problem(event) for event in result.all_events if event.is_step_failure]
+        if not result.success and (lost := re.findall(r"\[(\w+)\]: \S*WorkerLostError: (.*)", str(result.all_events))):
+            return [f"{step}: {why}" for step, why in lost]
         return problems or ([] if result.success else [f"The Dagster run {result.run_id} failed; see the UI."])
 
 
