@@ -4,6 +4,7 @@ import difflib
 import glob
 import re
 import tomllib
+import zoneinfo
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -215,6 +216,13 @@ class Dataset(Reading, Split):
         if model in TREE_MODELS:
             return bool(self.graph or self.features)
         return bool(self.posts) or model not in TEXT_MODELS
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_timezone(cls, name: str) -> str:
+        if name not in zoneinfo.available_timezones() | {"UTC"}:
+            raise ValueError(f"unknown time zone '{name}'; try one like Europe/Berlin")
+        return name
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:

@@ -107,11 +107,15 @@ def _schedule(loaded: Pipeline, site: Site) -> dg.ScheduleDefinition:
         return dg.RunRequest(asset_selection=list(map(asset_key, stale)))
 
     name = f"retrain_{site.name}"
-    return dg.ScheduleDefinition(
-        name=name,
-        job_name=BUILD,
-        cron_schedule=site.settings.schedule,
-        execution_timezone=site.settings.timezone,
-        execution_fn=tick,
-        default_status=dg.DefaultScheduleStatus.RUNNING,
-    )
+    try:
+        return dg.ScheduleDefinition(
+            name=name,
+            job_name=BUILD,
+            cron_schedule=site.settings.schedule,
+            execution_timezone=site.settings.timezone,
+            execution_fn=tick,
+            default_status=dg.DefaultScheduleStatus.RUNNING,
+        )
+    except dg.DagsterInvalidDefinitionError:
+        problem = f'datasets.{site.name}.schedule: expected cron\'s five fields, as in "0 3 * * *".'
+        raise InputError(f"{loaded.project.config_path}: {problem}") from None

@@ -83,7 +83,7 @@ def is_comment(cells: Sequence[str]) -> bool:
 
 
 def split_on_spaces(path: Path, encoding: str) -> Iterator[Row]:
-    return ((number, line.split()) for number, line in enumerate(read_lines(path, encoding), 1))
+    return ((number, line.replace("# ", "#", 1).split()) for number, line in enumerate(read_lines(path, encoding), 1))
 
 
 def find_header(head: list[Row], layout: Layout) -> tuple[int, list[str]]:
@@ -94,8 +94,9 @@ def find_header(head: list[Row], layout: Layout) -> tuple[int, list[str]]:
     filled = [at for at, (_, cells) in enumerate(head) if not is_blank(cells)]
     if not filled:
         return len(head), list(layout.roles)
-    best = max(filled, key=lambda at: (layout.count_roles(head[at][1]), len(head[at][1]), -at))
     first = next((at for at in filled if not is_comment(head[at][1])), filled[-1])
+    fitting = (at for at in filled if at >= first or len(head[at][1]) == len(head[first][1]))  # of the comments
+    best = max(fitting, key=lambda at: (layout.count_roles(head[at][1]), len(head[at][1]), -at))
     roles = layout.count_roles(head[best][1])
     if layout.header_optional and not (roles > 1 or (roles and best <= first)):
         spare = [""] * len(head[first][1])

@@ -97,7 +97,10 @@ def _read_workbook(path: Path, layout: Layout) -> Iterator[Sheet]:
                 rows.check_unpacked_size(path, sum(member.file_size for member in zipfile.ZipFile(file).infolist()))
             file.seek(0)
             workbook = CalamineWorkbook.from_filelike(file)
-        tabs = {name: workbook.get_sheet_by_name(name).to_python(False) for name in workbook.sheet_names}
+        tabs = {
+            name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+            for name in workbook.sheet_names
+        }
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{path}: not a whole workbook ({error}).") from None
     filled = [name for name, cells in tabs.items() if cells]

@@ -114,7 +114,7 @@ def parse_times(sheet: Sheet, column: str) -> np.ndarray:
         unusual = spelled[rest].str.replace(r"^(\d{4})[/.](\d+)[/.]", r"\1-\2-", regex=True)
         times[rest] = pd.to_datetime(unusual, format="mixed", dayfirst=day_first, utc=True, errors="coerce")
     sheet.refuse(times.isna() & spelled.notna(), sheet.text(column), f"{{}} in '{column}' is not a date.")
-    return (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
+    return (times - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds().to_numpy()
 
 
 def _is_day_first(sheet: Sheet, column: str, text: pa.Array) -> bool:

@@ -66,7 +66,7 @@ def _describe(exports: Sequence[Path], folder: Path, encoding: str) -> dict[str,
 def _inspect(path: Path, encoding: str) -> tuple[str, dict[str, str], set[str]]:
     """What a file holds, the columns that need naming, and the labels in it."""
     reading = Reading(encoding=encoding)
-    layout = Layout(reading, ("id", "text", "label", "time", "source", "target"))
+    layout = Layout(reading, ("id", "text", "time", "source", "target"))  # "spam" in a row must not make it a header
     sheets = read_sheets(path, layout)
     if (sheet := next(sheets, None)) is None or not len(sheet.table):
         raise InputError(f"{path}: holds no rows.")

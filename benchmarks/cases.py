@@ -1,0 +1,138 @@
+"""Each case prepares one side, untimed. It gives the work to time, and a figure that both sides must agree on."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import mkdtemp
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_auc_score
+from sklearn.svm import LinearSVC
+
+from benchmarks import peers
+from benchmarks.common import COMMAND, SCRATCH, dataset, write_config
+from spam_pipeline import RotationClassifier, load_detector
+from spam_pipeline.config import find_files
+from spam_pipeline.detection.evidence import Batch, Evidence, Recipe
+from spam_pipeline.detection.folds import assign_folds, draw_erus_folds
+from spam_pipeline.detection.training import train
+from spam_pipeline.graph.features import link_features
+from spam_pipeline.graph.trust import all_link_features, choose_seeds, spread_trust
+from spam_pipeline.ingest.graph import read_graph
+from spam_pipeline.ingest.labels import read_label_files, read_post_labels
+from spam_pipeline.ingest.posts import read_posts
+from spam_pipeline.ingest.reader import Reader
+from spam_pipeline.text.corpora import build_corpora
+
+
+def evidence_of(name):
+    own = dataset(name)
+    reader = Reader(own, find_files(own.names))
+    raw = {
+        "corpora": build_corpora(read_posts(reader, find_files(own.posts))) if own.posts else None,
+        "graph": read_graph(reader, find_files(own.graph)) if own.graph else None,
+    }
+    return Evidence(Recipe(own.language, {"method": "exact"}, False, None), {}).replacing(**raw)
+
+
+def folds_of(name):
+    own = dataset(name)
+    reader = Reader(own, find_files(own.names))
+    if own.labels:
+        labels = read_label_files(reader, find_files(own.labels), pd.Index([], "str"))
+    else:
+        labels = read_post_labels(reader, find_files(own.posts))
+    return assign_folds(labels.to_frame("label").assign(source="given"), own.folds, own.seed)
+
+
+def tf_matrix(name, ours):
+    if ours:
+        return lambda: evidence_of(name)["tf_matrix"].values, lambda tf: tf.data.sum(dtype=float)
+    return lambda: peers.dump_to_tf(dataset(name).posts[0])[1], lambda tf: tf.data.sum(dtype=float)
+
+
+def ngrams(name, ours):
+    """The two split words a little differently, and ours also cleans the text."""
+    evidence = evidence_of(name)
+    if ours:
+        return lambda: evidence.replacing(corpora=evidence["corpora"])["ngram_counts"], lambda own: own.values.nnz
+    texts = list(map(" ".join, evidence["corpora"]["posts"].to_pylist()))
+    return lambda: peers.hash_ngrams(texts), lambda parts: sum(part.nnz for part in parts)
+
+
+def rotation(name, ours):
+    folds = folds_of(name)
+    X, y, held_out = evidence_of(name)["tf_matrix"].take(folds.index), folds["label"], (folds["fold"] == 0).to_numpy()
+    learner, training = RotationClassifier() if ours else LinearSVC(), (X[~held_out], y[~held_out])
+    return lambda: learner.fit(*training), lambda own: roc_auc_score(y[held_out], own.decision_function(X[held_out]))
+
+
+def forty_features(name, ours):
+    """Ours also cross-fits TrustRank over ten sets of seeds; the peer solves it once."""
+    graph, folds = evidence_of(name)["graph"], folds_of(name)
+    links, seeds = dataset(name).links.model_copy(update={"method": "exact"}), choose_seeds(folds, graph)
+    unlabelled = ~graph.hosts.isin(seeds.index)
+
+    def work():
+        fresh = type(graph)(graph.hosts, graph.counts)
+        return all_link_features(link_features(fresh, links), spread_trust(fresh, seeds, links, for_stack=False))
+
+    def peer():
+        nine, supporters = peers.link_features(graph.outlinks, [graph.hosts.get_indexer(seeds.query("trusted").index)])
+        return np.hstack([nine.reshape(len(nine), -1), supporters])
+
+    return work if ours else peer, lambda table: np.log1p(np.asarray(table, float)[unlabelled]).sum()
+
+
+def erus(member, name, ours):
+    own, folds = dataset(name), folds_of(name)
+    evidence, bags = evidence_of(name).reseeded(folds), draw_erus_folds(folds, own.erus, own.seed)
+    y, batch, jobs = folds["label"].to_numpy(), Batch(evidence, folds.index), []
+    for fold, rows in bags.groupby("fold"):
+        X = np.column_stack(list(batch.paper_columns(fold).values())).astype(np.float32)
+        jobs.append(
+            (X, y, [folds.index.get_indexer(ids) for _, ids in rows.groupby("bag")["id"]], X[folds["fold"] == fold])
+        )
+
+    def work():
+        return train(f"erus_{member}", own, evidence, folds, bags).score(evidence, folds.index)
+
+    def peer():
+        return np.concatenate(peers.mean_of_members(member, jobs))[
+            np.argsort(np.argsort(folds["fold"].to_numpy(), kind="stable"))
+        ]
+
+    return work if ours else peer, lambda scores: roc_auc_score(y, scores)
+
+
+def run(name, models):
+    folder = Path(mkdtemp(dir=SCRATCH, prefix="run-"))
+    subprocess.run(
+        [*COMMAND, "run", "--config", write_config(folder, name, models=models)], check=True, capture_output=True
+    )
+    return folder / "data"
+
+
+def whole_run(models, name, ours):
+    """Both sides start a new Python. The figure is the AUC of the first model."""
+    if ours:
+        report = f"output/{name}/report.json"
+        return lambda: run(name, models), lambda data: json.loads((data / report).read_text())["models"][models[0]][
+            "auc"
+        ]
+    script = [sys.executable, peers.__file__, name, dataset(name).model_dump_json()]
+    return lambda: subprocess.check_output(script), lambda output: json.loads(output)[models[0]]
+
+
+def scoring(accounts, name, ours):
+    """The accounts are the training ones under new ids, so that all five fold models score them."""
+    own = dataset(name)
+    posts = pd.read_csv(own.posts[0], dtype=str, na_filter=False).set_axis(["id", "text"], axis="columns")
+    posts = posts[posts["id"].isin(posts["id"].unique()[:accounts])].assign(id=lambda posts: "new" + posts["id"])
+    if ours:
+        detector = load_detector(run(name, ["stack"]) / "state" / name)
+        return lambda: detector.score(posts=posts, reasons=False), len
+    pipeline = peers.text_pipeline().fit(*peers.read_accounts(own.posts[0], own.labels[0]))
+    return lambda: pipeline.decision_function(posts.groupby("id")["text"].agg(" ".join)), len

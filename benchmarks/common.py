@@ -1,0 +1,56 @@
+"""The benchmarks' inputs, and a way to time a command."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from spam_pipeline.config import Dataset, load_config
+
+SCRATCH = Path(os.environ.get("SPAM_PIPELINE_BENCH_DIR") or Path(__file__).parent / "data")
+REAL_DATA = os.environ.get("SPAM_PIPELINE_REAL_DATA")  # a spam.toml with the data sets of docs/results.md
+COMMAND = [sys.executable, "-m", "spam_pipeline"]
+DUMP = {"users": 31_715, "spam-share": 0.92, "hosts": 20_000}
+SYNTHETIC = {
+    "full_dump": DUMP | {"posts": 1_850_000},
+    "tenfold_dump": DUMP | {"users": 317_150, "posts": 18_500_000},
+    "uk2007_size": {"users": 0, "hosts": 114_529, "links": 1_836_441},
+} | {
+    f"crawl_{millions}m": {
+        "users": 0,
+        "hosts": millions * 50_000,
+        "links": millions * 10**6,
+        "graph-format": "commoncrawl",
+    }
+    for millions in (1, 10, 100)
+}
+
+
+def dataset(name: str) -> Dataset:
+    """A real data set, or a synthetic one, which is generated on first use."""
+    if name not in SYNTHETIC:
+        return load_config(Path(REAL_DATA)).datasets[name]
+    config = SCRATCH / name / "spam.toml"
+    if not config.exists():
+        options = [f"--{option}={size}" for option, size in SYNTHETIC[name].items()]
+        subprocess.run([*COMMAND, "generate", config.parent, *options], check=True, capture_output=True)
+    return list(load_config(config).datasets.values())[-1].model_copy(update={"linked_hosts": None, "test": None})
+
+
+def write_config(folder: Path, name: str, **settings: object) -> Path:
+    import tomlkit
+
+    own = dataset(name).model_dump(exclude_defaults=True, exclude={"has_stack"}) | settings
+    (folder / "spam.toml").write_text(tomlkit.dumps({"datasets": {name: own}}))
+    return folder / "spam.toml"
+
+
+def measure(*command: object, quiet: bool = True) -> tuple[float, float]:
+    """Seconds, and the peak memory of its largest process in GB."""
+    started = time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL if quiet else None)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"Failed: {command}")
+    return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9

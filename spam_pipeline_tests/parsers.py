@@ -1,0 +1,53 @@
+"""Each parser with a sample, for the property tests and for `benchmarks/fuzz.py`."""
+
+import pandas as pd
+
+from spam_pipeline.config import Reading, load_config
+from spam_pipeline.ingest.features import read_features
+from spam_pipeline.ingest.graph import read_graph
+from spam_pipeline.ingest.labels import read_label_files
+from spam_pipeline.ingest.mysql import read_dump
+from spam_pipeline.ingest.posts import read_posts
+from spam_pipeline.ingest.reader import Reader
+from spam_pipeline.text.clean import clean_text
+from spam_pipeline.text.privacy import mask
+
+
+def through(read, layout="table"):
+    return lambda path: read(Reader(Reading(format=layout)), [path])
+
+
+def features(reader, paths):
+    return read_features(reader, {"t": paths})
+
+
+def labels(reader, paths):
+    reader.hosts = True
+    return read_label_files(reader, paths, pd.Index(["a.b.com"]))
+
+
+def crawl(path):
+    return read_graph(Reader(Reading(format="commoncrawl"), [path]), [path])
+
+
+PARSERS = {
+    "posts.csv": (through(read_posts), b'id,text,date\na,"x, ""y""\nz",2024-01-13\nb,hi,13/01/2024 10:00\n'),
+    "posts.jsonl": (through(read_posts), b'{"id": 1, "text": "x\\ud83d", "time": 1e9}\n{"id": "b", "text": [1]}\n'),
+    "table.csv": (through(features), b"id;x;y;z\na;1.234,5;yes;3 %\nb;(2,5);no;\nc;1e3;no;4\n"),
+    "table.arff": (through(features), b"@attribute id x\n@attribute 'a b' x\n@data\n1,'2'\n2,?\n"),
+    "edges.txt": (through(read_graph), b"# from to\na.com b.com 2\nb.com HTTP://C.com. 1\n"),
+    "graph-2006": (through(read_graph, "webspam"), b"0 -> 1:4 2:1\n1 ->\n2 -> 0:2\n"),
+    "graph-2007": (through(read_graph, "webspam"), b"3\n1:4 2:1\n\n0:2\n"),
+    "crawl.txt": (crawl, b"0\t1\n1\t0\n2\t1\n"),
+    "labels.txt": (through(labels, "webspam"), b"a.com spam\nb.com j1:N 0.0 normal\n"),
+    "hosts": (through(labels), b"# list\n0.0.0.0 b.com c.com # note\n127.0.0.1 localhost\n"),
+    "dump": (lambda path: list(read_dump(path, 2, {"a": 0, "b": 1}, Reading())), b"1\ta\\\nb\\\\\n2\t\\N\n"),
+    "post": (
+        lambda path: mask(clean_text(path.read_text("utf-8", "replace"))),
+        "<a href=x>é&#x41;</a>а 555 0100".encode(),
+    ),
+    "spam.toml": (
+        load_config,
+        b'seed = 1\n[datasets.a]\nposts = ["p"]\nerus.ratio = 2\nfeatures.b = "f"\nencoding = "u8"\n',
+    ),
+}

@@ -1,0 +1,94 @@
+import os
+
+import dagster as dg
+import pytest
+
+from spam_pipeline.defs.jobs import definitions_for
+from spam_pipeline.operations import plan
+from spam_pipeline_tests.sites import accounts
+
+LABEL_FREE = {"posts", "corpora", "vocabulary", "tf_matrix", "items"}
+DEPLOYED = {"detector", "scores", "review_queue", "report"}
+AFTER_MODEL = {"svm/cv_scores", "evaluation", *DEPLOYED}
+LEARNED = {"labels", "folds", "svm/model", *AFTER_MODEL}
+
+
+def test_nothing_runs_after_a_move_or_a_touch(forum):
+    os.utime(forum.folder / "posts.csv")
+    assert "Everything is up to date" in forum.run()
+    assert f"Detector in use: {forum.detector.id}" in forum.command("status")
+
+
+def test_new_labels_leave_label_free_assets_alone(forum):
+    forum.write(labels=accounts(400)[1][:320])
+    assert forum.stale()["labels"] == "labels.csv (labels) changed"
+    assert forum.built_by_run() == LEARNED
+
+
+def test_a_models_setting_rebuilds_that_model_and_what_follows(forum):
+    forum.configure('models = ["svm", "rotation"]')
+    assert forum.built_by_run() == {"rotation/model", "rotation/cv_scores", "evaluation", *DEPLOYED}
+    assert forum.amend("svm.c = 2").stale()["svm/model"] == "the setting svm changed"
+    assert forum.stale().keys() == {"svm/model", *AFTER_MODEL}
+
+
+def test_a_new_file_that_matches_a_glob_is_noticed(forum):
+    stale = forum.write(posts2=accounts(5, prefix="new")[0]).stale()
+    assert stale["posts"] == "posts2.csv (posts) is new"
+    assert stale.keys() == LABEL_FREE | LEARNED
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("report.html", {"report"}),
+        ("scores.csv", DEPLOYED - {"detector"}),
+        ("assets/svm/model.zip", {"svm/model", *AFTER_MODEL}),
+    ],
+)
+def test_a_damaged_or_deleted_output_is_out_of_date(name, expected, forum):
+    (forum.output / name).write_text("damaged")
+    assert forum.stale().keys() == expected
+    (forum.output / name).unlink()
+    assert forum.stale().keys() == expected
+
+
+def test_an_upgrade_outdates_everything(forum, monkeypatch):
+    monkeypatch.setattr(plan, "code_version", lambda: "newer")
+    assert forum.stale() == dict.fromkeys(LABEL_FREE | LEARNED, "spam-pipeline or a library changed")
+
+
+def test_force_rebuilds_the_same_scores(forum):
+    before = (forum.output / "scores.csv").read_bytes()
+    assert forum.built_by_run("--force") == LABEL_FREE | LEARNED
+    assert (forum.output / "scores.csv").read_bytes() == before
+    assert forum.events == ["promoted"]
+
+
+def test_a_schedule_loaded_before_a_change_skips_and_then_asks_for_what_changed(forum):
+    defs = definitions_for(forum.amend('schedule = "0 3 * * *"').project)
+    tick = defs.resolve_schedule_def("retrain_site").evaluate_tick
+    with (
+        dg.instance_for_test() as instance,
+        dg.build_schedule_context(instance, repository_def=defs.get_repository_def()) as context,
+    ):
+        assert tick(context).skip_message == "Nothing has changed."
+        forum.write(labels=accounts(400)[1])
+        (request,) = tick(context).run_requests
+    assert {"/".join(key.path[1:]) for key in request.asset_selection} == LEARNED
+
+
+def test_the_update_job_builds_what_is_out_of_date(forum):
+    (forum.output / "scores.csv").unlink()
+    with dg.instance_for_test() as instance:
+        assert definitions_for(forum.project).resolve_job_def("update").execute_in_process(instance=instance).success
+    assert not forum.stale()
+
+
+def test_one_asset_is_materialized_from_its_stored_parents(forum):
+    (forum.folder / "posts.csv").unlink()
+    job = definitions_for(forum.project).resolve_job_def("build")
+    result = job.execute_in_process(asset_selection=[dg.AssetKey(["site", "evaluation"])])
+    (event,) = result.get_asset_materialization_events()
+    assert event.materialization.metadata["auc"].value == forum.report["models"]["svm"]["auc"]
+    assert event.materialization.metadata["roc_plot"].value.startswith("![roc_plot](data:image/png")

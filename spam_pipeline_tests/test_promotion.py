@@ -1,0 +1,44 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from spam_pipeline.operations.promotion import contest
+from spam_pipeline_tests.sites import accounts
+
+POSTS, LABELS = accounts(400)
+
+
+def test_good_labels_are_promoted_and_a_rollback_sticks(forum):
+    first = forum.detector.id
+    assert "no earlier detector" in forum.command("rollback", "site", exit_code=1)
+    forum.write(labels=LABELS[:360]).run()
+    assert forum.detector.id != first
+    forum.command("rollback", "site")
+    assert forum.detector.id == first
+    assert "rolled back" in forum.run("--force")
+    assert forum.detector.id == forum.report["detector"]["id"] == first
+    assert forum.events == ["promoted", "promoted", "rolled back"]
+    assert len(list((forum.state / "detectors").iterdir())) == 2
+
+
+def test_flipped_labels_are_judged_once_and_refused_until_accepted(forum):
+    first = forum.detector.id
+    forum.write(labels=LABELS[:360].assign(label=LABELS["label"] ^ (LABELS.index >= 300)))
+    assert "ranks the 60 new labels below chance" in forum.run()
+    forum.run("--force")
+    assert (forum.detector.id, forum.events) == (first, ["promoted", "held"])
+    forum.run("--accept")
+    assert forum.detector.id != first
+    assert forum.report["history"][1]["incumbent_auc"] > 0.9
+
+
+@pytest.mark.parametrize(
+    ("items", "noise", "kept", "event"),
+    [(20_000, 0.05, 1, "promoted"), (20_000, 0.22, 1, "lost"), (200, 0.6, 1, "lost"), (2000, 0, 0.7, "held")],
+)
+def test_the_contest(items, noise, kept, event):
+    generator = np.random.default_rng(0)
+    labels = np.arange(items) % 2
+    incumbent = pd.DataFrame({"label": labels, "score": 1.5 * labels + generator.normal(size=items)}).rename(index=str)
+    candidate = incumbent.assign(score=incumbent["score"] + generator.normal(0, noise, items))[: int(kept * items)]
+    assert contest(incumbent, candidate, None).event == event
