@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: run ui test test-real test-browser lint
+.PHONY: run ui test test-real test-system bench lint
 
 run: $(READY)
 	$(BIN)/spam-pipeline run --demo
@@ -16,8 +16,11 @@ test: $(READY)
 test-real: $(READY)
 	$(BIN)/pytest -m real_data
 
-test-browser: $(READY)
-	$(BIN)/pytest -m browser
+test-system: $(READY)
+	$(BIN)/pytest -n 2 --dist loadfile -m 'browser or servers'
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks.speed
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -26,5 +29,5 @@ lint: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[celery,dev]'
 	touch $@

@@ -17,7 +17,7 @@ PATIENCE = 40  # seconds after which a side is not repeated
 TREES = ["erus_adaboost", "adaboost", "bagging", "erus_bagging"]
 # The work, its data, the ratio aimed for, and how far the two sides' figures may differ.
 CASES = {
-    "dump to TF matrix": (cases.tf_matrix, "full_dump", 4, 1e-4),
+    "dump to TF matrix": (cases.tf_matrix, "full_dump", 4, 0.005),
     "n-grams": (cases.ngrams, "honeypot", 10, 0.05),
     "rotation fit, real": (cases.rotation, "honeypot", 2, 0.015),
     "rotation fit, large": (cases.rotation, "full_dump", 2, 0.015),

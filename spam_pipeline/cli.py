@@ -1,7 +1,9 @@
 """The `spam-pipeline` command. Each subcommand imports what it needs, so that the others start quickly."""
 
+import atexit
 import codecs
 import functools
+import gc
 import json
 import logging
 import os
@@ -50,6 +52,9 @@ def main() -> None:
     """Find spam accounts from their posts, and spam hosts from a link graph."""
     log.handlers, log.propagate = [Echo()], False
     log.setLevel(logging.INFO)
+    # Imports make millions of objects that never become garbage. Looking through them takes a second a run.
+    gc.set_threshold(200_000, 50, 100)
+    atexit.register(gc.freeze)
 
 
 def project_command(command: Callable[..., None]) -> click.Command:

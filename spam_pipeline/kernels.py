@@ -1,6 +1,7 @@
 """How hot loops are compiled, and spread over the cores."""
 
 import logging
+import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -30,8 +31,13 @@ def parallel_map(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list
     jobs = list(jobs)
     if len(jobs) < 2 or hasattr(_thread, "is_worker"):
         return [function(job) for job in jobs]
-    with ThreadPoolExecutor(CORES, initializer=lambda: setattr(_thread, "is_worker", True)) as pool:
-        return list(pool.map(function, jobs))
+    return list(_pool(CORES, os.getpid()).map(function, jobs))
+
+
+@cache
+def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
+    """One for each process, since a forked one inherits no threads."""
+    return ThreadPoolExecutor(threads, initializer=lambda: setattr(_thread, "is_worker", True))
 
 
 def spans(length: int, step: int) -> list[slice]:

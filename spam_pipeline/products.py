@@ -5,7 +5,7 @@ from scipy import sparse
 
 from spam_pipeline.kernels import kernel, parallel_map, spans
 
-ENTRIES_A_JOB = 500_000
+ENTRIES_A_JOB = 1_000_000
 
 
 def dot(a: np.ndarray, b: np.ndarray) -> float:
@@ -27,9 +27,9 @@ def row_products(X: sparse.csr_array, w: np.ndarray) -> np.ndarray:
     return products
 
 
-def sum_rows(X: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
+def mean_of_rows(X: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
     total = np.zeros(X.shape[1])
-    _sum_rows(*arrays(X), rows, total)
+    _add_rows(*arrays(X), rows, total)
     return total
 
 
@@ -43,7 +43,8 @@ def _row_products(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, w: 
 
 
 @kernel
-def _sum_rows(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, rows: np.ndarray, total: np.ndarray) -> None:
+def _add_rows(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, rows: np.ndarray, total: np.ndarray) -> None:
+    share = 1 / len(rows)
     for row in rows:
         for at in range(indptr[row], indptr[row + 1]):
-            total[indices[at]] += data[at]
+            total[indices[at]] += data[at] * share

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from spam_pipeline.config import Links
-from spam_pipeline.graph import features
+from spam_pipeline.graph import features, two_hops
 from spam_pipeline.graph.trust import all_link_features, choose_seeds, spread_trust
 from spam_pipeline.ingest.graph import Graph
 
@@ -32,8 +32,9 @@ def nine_by_definition(G, measure, host, weigh):
 
 
 @pytest.mark.parametrize(("seed", "weight"), [(0, "boolean"), (1, "boolean"), (2, "log"), (3, "count")])
-def test_the_40_features_equal_networkx(seed, weight):
-    n, links = 50, Links(weight=weight)
+def test_the_40_features_equal_networkx(seed, weight, monkeypatch):
+    monkeypatch.setattr(two_hops, "BITMAP_FROM", 0.06)  # so that rows are merged in both ways
+    n, links = 70, Links(weight=weight)
     graph = random_graph(n, 0.03 + 0.02 * seed, seed)
     G = nx.from_scipy_sparse_array(graph.counts, create_using=nx.DiGraph)
     labelled = np.arange(4, 44)

@@ -7,7 +7,7 @@ from spam_pipeline.defs.jobs import definitions_for
 from spam_pipeline.operations import plan
 from spam_pipeline_tests.sites import accounts
 
-LABEL_FREE = {"posts", "corpora", "vocabulary", "tf_matrix", "items"}
+LABEL_FREE = {"posts", "corpora", "token_counts", "vocabulary", "tf_matrix", "items"}
 DEPLOYED = {"detector", "scores", "review_queue", "report"}
 AFTER_MODEL = {"svm/cv_scores", "evaluation", *DEPLOYED}
 LEARNED = {"labels", "folds", "svm/model", *AFTER_MODEL}

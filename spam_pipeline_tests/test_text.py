@@ -1,9 +1,12 @@
+import inspect
+import re
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
-from nltk.stem import PorterStemmer
+from nltk.stem import PorterStemmer, porter
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 from sklearn.preprocessing import normalize
 
@@ -14,6 +17,7 @@ from spam_pipeline.text.ngrams import BUCKETS, count_ngrams
 from spam_pipeline.text.privacy import mask
 from spam_pipeline.text.style import measure_style
 from spam_pipeline.text.terms import build_tf_matrix, build_vocabulary
+from spam_pipeline.text.tokens import count_tokens
 
 
 def corpora_of(*items):
@@ -49,10 +53,17 @@ def test_the_tf_matrix_equals_count_vectorizer_with_porter_stems():
     split = CountVectorizer(token_pattern=r"[^\W_]{2,}").build_analyzer()
     theirs = CountVectorizer(analyzer=lambda text: [stem(w) for w in split(text) if w not in ENGLISH_STOP_WORDS])
     expected = normalize(theirs.fit_transform(map(" ".join, zip(texts[::2], texts[1::2]))))
-    corpora = corpora_of(*zip(texts[::2], texts[1::2]))
-    ours = build_tf_matrix(corpora, build_vocabulary(corpora, "english"))
+    counts = count_tokens(corpora_of(*zip(texts[::2], texts[1::2])))
+    ours = build_tf_matrix(counts, build_vocabulary(counts.names, "english"))
     assert ours.names.tolist() == theirs.get_feature_names_out().tolist()
     assert np.allclose(ours.values.toarray(), expected.toarray())
+
+
+def test_no_ending_that_porter_changes_is_skipped():
+    words = sorted({f"generaliz{end}" for end in re.findall(r'"([a-z]{1,8})"', inspect.getsource(porter))})
+    assert len(words) > 60
+    stems = build_vocabulary(pd.Index(words), "english")["term"]
+    assert stems.tolist() == list(map(PorterStemmer(PorterStemmer.ORIGINAL_ALGORITHM).stem, words))
 
 
 @pytest.mark.parametrize(
@@ -60,7 +71,7 @@ def test_the_tf_matrix_equals_count_vectorizer_with_porter_stems():
     [("german", "Die Häuser und Katzen", {"haus", "katz"}), ("none", "the cats 免费", {"the", "cats", "免", "费"})],
 )
 def test_the_language_picks_stemmer_and_stop_words(language, text, terms):
-    assert set(build_vocabulary(corpora_of([text]), language)["term"]) == terms
+    assert set(build_vocabulary(count_tokens(corpora_of([text])).names, language)["term"]) == terms
 
 
 def test_hashed_ngrams_are_counted_as_a_plain_loop_counts_them():

@@ -4,13 +4,17 @@ import os
 from typing import Any
 
 import dagster as dg
+import psycopg2
+import redis
 from celery import signals, states
 from celery.backends.redis import RedisBackend
 from celery.exceptions import WorkerLostError
 from dagster_celery import celery_executor
 
-from spam_pipeline.defs.executor import REDIS_VARIABLE
+from spam_pipeline.errors import InputError
 
+REDIS_VARIABLE, POSTGRES_VARIABLE = "SPAM_PIPELINE_REDIS_URL", "SPAM_PIPELINE_POSTGRES_URL"
+STORAGE = f"storage:\n  postgres:\n    postgres_url:\n      env: {POSTGRES_VARIABLE}\n"
 ALIVE = "spam-pipeline-alive:"
 SILENCE = 20  # seconds without a heartbeat after which a worker counts as dead
 
@@ -28,6 +32,20 @@ class WatchfulBackend(RedisBackend):
             return meta
         self.mark_as_failure(task_id, WorkerLostError(problem))
         return super().get_task_meta(task_id, cache)
+
+
+def check_servers() -> None:
+    """The drivers' own messages are left out, since they may quote a password."""
+    if not (os.environ.get(REDIS_VARIABLE) and os.environ.get(POSTGRES_VARIABLE)):
+        raise InputError(f'executor = "celery" needs {REDIS_VARIABLE} and {POSTGRES_VARIABLE} in the environment.')
+    place = os.environ[POSTGRES_VARIABLE].partition("://")[2]
+    os.environ[POSTGRES_VARIABLE] = f"postgresql+psycopg2://{place}"  # Dagster's driver is not SQLAlchemy's default
+    try:
+        psycopg2.connect(f"postgresql://{place}", connect_timeout=10).close()
+        redis.Redis.from_url(os.environ[REDIS_VARIABLE], socket_connect_timeout=10).ping()
+    except (psycopg2.Error, redis.RedisError, ValueError) as error:
+        variable = POSTGRES_VARIABLE if isinstance(error, psycopg2.Error) else REDIS_VARIABLE
+        raise InputError(f"No server let us in at {variable}. Check its address and password.") from None
 
 
 def _addresses() -> dict[str, str]:

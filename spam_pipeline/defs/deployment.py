@@ -38,7 +38,7 @@ def add_deployment(asset: Factory) -> None:
         build.check(checks.above_chance(figures), checks.reaches_min_auc(figures, dataset.min_auc))
         return deploy(build, labels, items)
 
-    @asset(reads=[*RAW, "clean_corpora", *evidence], warnings=["scores_are_steady", "words_are_known"])
+    @asset(reads=[*RAW, "token_counts", "clean_corpora", *evidence], warnings=["scores_are_steady", "words_are_known"])
     def scores(build: Build, detector: dict[str, Any], items: pd.DataFrame) -> pd.DataFrame:
         """One row an item: its probability of spam by the detector in use, the decision, and the reasons."""
         from spam_pipeline.operations.deploy import score_all

@@ -66,19 +66,26 @@ def _add_posts(asset: Factory, inputs: Inputs) -> None:
 
     if set(TEXT_MODELS) & set(dataset.model_names):
 
+        @asset(checks=["finite_and_aligned"])
+        def token_counts(build: Build, corpora: pa.Table) -> Matrix:
+            """Items by tokens, as written: the one pass over the text that the papers' models need."""
+            from spam_pipeline.text.tokens import count_tokens
+
+            return _checked(build, count_tokens(corpora), corpora["id"])
+
         @asset(settings=["language"])
-        def vocabulary(build: Build, corpora: pa.Table) -> pd.DataFrame:
+        def vocabulary(build: Build, token_counts: Matrix) -> pd.DataFrame:
             """One row a distinct token that is no stop word, with its stem. It is only a column index."""
             from spam_pipeline.text.terms import build_vocabulary
 
-            return build_vocabulary(corpora, dataset.language)
+            return build_vocabulary(token_counts.names, dataset.language)
 
         @asset(checks=["finite_and_aligned"])
-        def tf_matrix(build: Build, corpora: pa.Table, vocabulary: pd.DataFrame) -> Matrix:
+        def tf_matrix(build: Build, token_counts: Matrix, vocabulary: pd.DataFrame) -> Matrix:
             """Items by stems: term frequencies, each row of unit length."""
             from spam_pipeline.text.terms import build_tf_matrix
 
-            return _checked(build, build_tf_matrix(corpora, vocabulary), corpora)
+            return _checked(build, build_tf_matrix(token_counts, vocabulary), token_counts.rows)
 
     if "stack" not in dataset.model_names:
         return
@@ -95,7 +102,7 @@ def _add_posts(asset: Factory, inputs: Inputs) -> None:
         """Items by hashed word and character n-grams."""
         from spam_pipeline.text.ngrams import count_ngrams
 
-        return _checked(build, count_ngrams(clean_corpora), clean_corpora)
+        return _checked(build, count_ngrams(clean_corpora), clean_corpora["id"])
 
     @asset()
     def style(build: Build, clean_corpora: pa.Table) -> pd.DataFrame:
@@ -109,14 +116,13 @@ def _add_posts(asset: Factory, inputs: Inputs) -> None:
         """Items by the hosts that their posts link to."""
         from spam_pipeline.text.links import find_links
 
-        return _checked(build, find_links(clean_corpora), clean_corpora)
+        return _checked(build, find_links(clean_corpora), clean_corpora["id"])
 
 
-def _checked(build: Build, matrix: Matrix, corpora: pa.Table) -> Matrix:
+def _checked(build: Build, matrix: Matrix, ids: pd.Index | pa.ChunkedArray) -> Matrix:
     from spam_pipeline.operations.checks import finite_and_aligned
-    from spam_pipeline.text.corpora import item_ids
 
-    build.check(finite_and_aligned(matrix.values.data, matrix.rows, item_ids(corpora)))
+    build.check(finite_and_aligned(matrix.values.data, matrix.rows, ids))
     build.show(rows=matrix.values.shape[0], columns=matrix.values.shape[1], entries=matrix.values.nnz)
     return matrix
 

@@ -2,8 +2,9 @@
 
 import os
 import sys
-from importlib.util import find_spec
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 import dagster as dg
 
@@ -11,31 +12,32 @@ from spam_pipeline.errors import InputError
 from spam_pipeline.files import write_text
 from spam_pipeline.project import Project
 
-REDIS_VARIABLE, POSTGRES_VARIABLE = "SPAM_PIPELINE_REDIS_URL", "SPAM_PIPELINE_POSTGRES_URL"
 INSTANCE = "telemetry:\n  enabled: false\nnux:\n  enabled: false\n"
-SHARED_STORAGE = f"storage:\n  postgres:\n    postgres_url:\n      env: {POSTGRES_VARIABLE}\n"
 
 
 def executor_for(project: Project) -> dg.ExecutorDefinition:
     """Locally, steps share one process: each uses all cores, and a new process would cost seconds."""
     if project.config.executor == "local":
         return dg.in_process_executor
-    from spam_pipeline.defs.cluster import on_workers
+    return _cluster().on_workers
 
-    return on_workers
+
+def _cluster() -> ModuleType:
+    try:
+        return import_module("spam_pipeline.defs.cluster")
+    except ModuleNotFoundError:
+        raise InputError('executor = "celery" needs an extra. In the checkout: pip install ".[celery]"') from None
 
 
 def prepare_home(project: Project) -> Path:
     """Point this process and its children at the project and its history, with telemetry off."""
     shared = project.config.executor == "celery"
-    if shared and not (find_spec("dagster_celery") and find_spec("dagster_postgres")):
-        raise InputError('executor = "celery" needs an extra. In the checkout: pip install ".[celery]"')
-    if shared and not (os.environ.get(REDIS_VARIABLE) and os.environ.get(POSTGRES_VARIABLE)):
-        raise InputError(f'executor = "celery" needs {REDIS_VARIABLE} and {POSTGRES_VARIABLE} in the environment.')
+    if shared:
+        _cluster().check_servers()
     home = project.folder("dagster-celery" if shared else "dagster")
     os.environ.update(project.environment, DAGSTER_HOME=str(home), DAGSTER_DISABLE_TELEMETRY="1")
     if not (home / "dagster.yaml").exists():
-        write_text(home / "dagster.yaml", INSTANCE + SHARED_STORAGE * shared)
+        write_text(home / "dagster.yaml", INSTANCE + (_cluster().STORAGE if shared else ""))
     return home
 
 

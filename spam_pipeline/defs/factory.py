@@ -94,12 +94,13 @@ class Factory:
     def _materialize(
         self, context: dg.AssetExecutionContext, step: Step, compute: Callable[["Build"], Any]
     ) -> Iterator[Any]:
-        from spam_pipeline.operations.build import Build
+        from spam_pipeline.operations.build import Build, release_memory
 
         for folder in ("output", "state"):
             self.pipeline.project.folder(folder)
         build = Build(self.site, step, self.pipeline.steps, accept=context.run.tags.get(ACCEPT_TAG) == "true")
         problem = None
+        release_memory()
         try:
             value, record = build.run(compute)
         except (InputError, OSError, MemoryError) as error:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import dagster as dg
@@ -35,6 +36,7 @@ def definitions_for(project: Project) -> dg.Definitions:
     )
 
 
+@cache
 def build_job(config_path: str, data_dir: str, _config_digest: str) -> dg.JobDefinition:
     """How a worker finds the job. The digest keeps Dagster from reusing the job of an earlier config."""
     return definitions_for(Project(Path(config_path), Path(data_dir))).resolve_job_def(BUILD)

@@ -22,6 +22,7 @@ from spam_pipeline.text.links import find_links
 from spam_pipeline.text.ngrams import count_ngrams, weigh_ngrams
 from spam_pipeline.text.style import measure_style
 from spam_pipeline.text.terms import build_tf_matrix, build_vocabulary
+from spam_pipeline.text.tokens import count_tokens
 
 Columns = dict[str, Any]  # arrays of numbers, or of categories, by name
 RAW = ["corpora", "graph", "features"]
@@ -73,7 +74,9 @@ class Evidence:
 
 
 OF_TEXT: dict[str, Callable[[Evidence], Any]] = {
-    "tf_matrix": lambda e: build_tf_matrix(e["corpora"], build_vocabulary(e["corpora"], e.recipe.language)),
+    "token_counts": lambda e: count_tokens(e["corpora"]),
+    "vocabulary": lambda e: build_vocabulary(e["token_counts"].names, e.recipe.language),
+    "tf_matrix": lambda e: build_tf_matrix(e["token_counts"], e["vocabulary"]),
     "clean_corpora": lambda e: clean_corpora(e["corpora"]),
     "ngram_counts": lambda e: count_ngrams(e["clean_corpora"]),
     "style": lambda e: measure_style(e["clean_corpora"]),

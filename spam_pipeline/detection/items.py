@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spam_pipeline.ids import is_in
+from spam_pipeline.ids import as_index, as_strings, is_in
 from spam_pipeline.ingest.features import Features, block_of
 from spam_pipeline.ingest.graph import Graph
 from spam_pipeline.storage import Stored
@@ -17,17 +17,19 @@ NEARLY_ALL = 0.95
 
 def list_items(posts: pa.Table | None, graph: Graph | None, features: Features | None) -> pd.DataFrame:
     """One row an item, sorted by id. Columns count its `posts`, its place in the `graph`, and each block's values."""
-    amounts = {}
+    kinds: dict[str, tuple[pa.ChunkedArray, np.ndarray]] = {}  # the ids of each kind's rows, and what each row adds
     if posts is not None:
-        written = pa.table({"id": posts["id"], "posts": pc.greater(pc.binary_length(posts["text"]), 0)})
-        amounts["posts"] = written.group_by("id").aggregate([("posts", "sum")]).to_pandas().set_index("id")["posts_sum"]
+        kinds["posts"] = posts["id"], np.asarray(pc.binary_length(posts["text"])) > 0
     if graph is not None:
-        amounts["graph"] = pd.Series(1, graph.hosts)
+        kinds["graph"] = as_strings(graph.hosts), np.ones(len(graph.hosts))
     if features is not None:
         for block in dict.fromkeys(map(block_of, features.kinds)):
-            columns = [column for column in features.table if block_of(column) == block]
-            amounts[f"features.{block}"] = features.table[columns].count(axis="columns")
-    return pd.DataFrame(amounts).fillna(0).astype(np.int32).sort_index().rename_axis("id")
+            own = features.table[[column for column in features.table if block_of(column) == block]]
+            kinds[f"features.{block}"] = as_strings(own.index), own.count(axis="columns").to_numpy()
+    ids = pc.unique(pa.chunked_array([chunk for own, _ in kinds.values() for chunk in own.chunks], pa.large_string()))
+    ids = ids.sort()
+    amounts = [np.bincount(pc.index_in(own, ids).to_numpy(), adds, len(ids)) for own, adds in kinds.values()]
+    return pd.DataFrame(np.array(amounts, np.int32).T, as_index(ids), as_index(list(kinds), None), copy=False)
 
 
 def mark_test_split(items: pd.DataFrame, posts: pa.Table | None, in_test_tables: pd.Index) -> pd.DataFrame:

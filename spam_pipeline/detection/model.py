@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -59,9 +60,12 @@ class Model(Stored):
         return np.array([first, *spread(lambda own: self.members[own].score(batch, own), folds[1:])])
 
     def _batches(self, evidence: Evidence, ids: pd.Index) -> Iterator[tuple[np.ndarray, int, Batch]]:
-        positions = self.trained_on.get_indexer(ids)
-        folds = np.where(positions < 0, NO_FOLD, self.folds[positions])
+        folds = np.array([self._fold_of.get(id_, NO_FOLD) for id_ in ids.tolist()])
         for fold in np.unique(folds).tolist():
             own = np.flatnonzero(folds == fold)
             for rows in (own[span] for span in progress(spans(len(own), BATCH), "batches of items")):
                 yield rows, fold, Batch(evidence, ids if len(rows) == len(ids) else ids[rows])
+
+    @cached_property
+    def _fold_of(self) -> dict[str, int]:
+        return dict(zip(self.trained_on.tolist(), self.folds.tolist()))

@@ -1,7 +1,7 @@
 """Linear models over terms."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from spam_pipeline.products import row_products
 from spam_pipeline.storage import Matrix, Stored
 from spam_pipeline.text.ngrams import BUCKETS
 
-FEW = 100_000  # columns; pandas keeps its hash table between calls, which pays for fewer than this
+FEW = 1000  # columns; for fewer, a table that is kept between calls beats hashing all terms again
 Parts = list[list[tuple[float, str]]]
 
 
@@ -47,10 +47,16 @@ class NamedPlane(Stored):
         """Remembers the last columns, since batch after batch has the same."""
         last = vars(self).get("_last")
         if last is None or last[0] is not matrix.columns:
-            find = self.terms.get_indexer if len(matrix.names) < FEW else partial(positions_in, others=self.terms)
-            weights = np.append(self.weights, np.float32(0))[find(matrix.names)]
+            if len(matrix.names) < FEW:
+                weights = np.array([self._by_name.get(name, 0) for name in matrix.names.tolist()], np.float32)
+            else:
+                weights = np.append(self.weights, np.float32(0))[positions_in(matrix.names, self.terms)]
             vars(self)["_last"] = last = (matrix.columns, weights)
         return last[1]
+
+    @cached_property
+    def _by_name(self) -> dict[str, float]:
+        return dict(zip(self.terms.tolist(), self.weights.tolist()))
 
 
 @dataclass

@@ -29,8 +29,8 @@ UNFOLDED = -1  # the part of a listed seed that has no label, which every host m
 class Trust(Stored):
     """`sums[channel, fold, host]` comes from the seeds in that fold, less those in the host's own part.
 
-    The channels are TrustRank's F1 to F9 and its mass; for `stack`, then the number of parts summed and each
-    walk from the legitimate and from the spam seeds.
+    The channels are TrustRank's F1 to F9 and its mass; for `stack`, then the number of parts summed, the
+    walks from the legitimate seeds, and those from the spam seeds.
     """
 
     hosts: pd.Index
@@ -45,7 +45,7 @@ class Trust(Stored):
         parts, *walks = self._visible(slice(len(TRUSTRANK) + 1, None), rows, fold)
         all_parts = 2 * (self.seeds["part"].max() // 2 + 1)
         columns = {}
-        for (name, prior), good, bad in zip(WALKS.items(), walks[::2], walks[1::2]):
+        for (name, prior), good, bad in zip(WALKS.items(), walks, walks[len(WALKS) :]):
             good, bad = good * all_parts / parts, bad * all_parts / parts
             columns[f"trust {name}"], columns[f"distrust {name}"] = good, bad
             columns[f"share of spam {name}"] = (bad + prior / 5) / (good + bad + prior)
@@ -91,8 +91,8 @@ def spread_trust(graph: Graph, seeds: pd.DataFrame, links: Links, for_stack: boo
         if for_stack:
             yield np.broadcast_to(np.arange(2 * folds) <= part.max(initial=0) | 1, rank.shape).astype(np.float32)
             del rank
-            for pair in zip(walk_from(graph, restarts("trusted")), walk_from(graph, restarts("distrusted"))):
-                yield from pair
+            for kind in ("trusted", "distrusted"):
+                yield from walk_from(graph, restarts(kind))
 
     sums = np.empty((len(TRUSTRANK) + 1 + for_stack * (1 + 2 * len(WALKS)), folds, n), np.float32)
     folded = (part != UNFOLDED) & (rows >= 0)

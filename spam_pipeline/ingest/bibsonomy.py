@@ -37,7 +37,7 @@ def read_posts(reader: Reader, folder: Path) -> pa.Table:
     reader.notes.count("posts that tas gives no user for, set aside", (~tagged).sum())
 
     posts = _merge_runs(tags.take(np.argsort(tags["key"].to_numpy(), kind="stable")))
-    content = contents["text"].take(first).take(pc.index_in(posts["key"], pa.array(keys)))
+    content = contents["text"].take(pa.array(first).take(pc.index_in(posts["key"], pa.array(keys))))
     text = pc.binary_join_element_wise(posts["text"], content, SPACE, null_handling="skip")
     times = pc.strptime(posts["date"], "%Y-%m-%d %H:%M:%S", "s", error_is_null=True).cast(pa.int64()).to_numpy()
     posts = pa.table({"id": posts["id"], "text": text, "time": np.where(times > 0, times, np.nan)})

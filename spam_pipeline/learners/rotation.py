@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from spam_pipeline.kernels import kernel
 from spam_pipeline.learners.base import PlaneClassifier
-from spam_pipeline.products import dot, row_products, sum_rows
+from spam_pipeline.products import dot, mean_of_rows, row_products
 
 TOLERANCE = 1e-9  # relative; nearer than this, a point lies on the plane and a denominator is zero
 MARGIN = 0.25  # in standard deviations of the distances
@@ -20,7 +21,7 @@ class Plane(NamedTuple):
 
     w: np.ndarray
     pivot: np.ndarray
-    distances: np.ndarray  # of the training rows, signed
+    margins: np.ndarray  # of the training rows, times |w|; negative on the wrong side
     errors: int
     shortfall: float  # of the rows from a margin on their own side, in standard deviations of the distances
 
@@ -46,7 +47,8 @@ class RotationClassifier(PlaneClassifier):
         rows, relevant = self._validate_training(X, y)
         rows = sparse.csr_array(rows)
         if self.soft_margin:
-            rows = sparse.hstack([rows, self.soft_margin * sparse.eye_array(len(relevant))], format="csr")
+            private = self.soft_margin * sparse.eye_array(len(relevant), dtype=rows.dtype, format="csr")
+            rows = sparse.hstack([rows, private], format="csr")
 
         planes = rotate(rows, relevant)
         best = next(planes)
@@ -59,10 +61,10 @@ class RotationClassifier(PlaneClassifier):
                 break
 
         # Unit length makes scores distances, which compare between models.
-        w = best.w / (np.sqrt(dot(best.w, best.w)) or 1)
-        self.coef_, self.intercept_ = w[: self.n_features_in_], -dot(w, best.pivot)
+        length, threshold = np.sqrt(dot(best.w, best.w)) or 1, dot(best.w, best.pivot)
         if best.errors == 0:  # the plane touches the classes, so move it to the middle of the gap
-            self.intercept_ -= (best.distances[relevant].min() + best.distances[~relevant].max()) / 2
+            threshold += (best.margins[relevant].min() - best.margins[~relevant].min()) / 2
+        self.coef_, self.intercept_ = best.w[: self.n_features_in_] / length, -threshold / length
         self.errors_ = np.array(errors)
         return self
 
@@ -71,7 +73,7 @@ def rotate(X: sparse.csr_array, relevant: np.ndarray) -> Iterator[Plane]:
     """The paper's sequence of planes. `relevant` marks its set R."""
 
     def centroid(rows: np.ndarray) -> np.ndarray:
-        return sum_rows(X, np.flatnonzero(rows)) / rows.sum()
+        return mean_of_rows(X, np.flatnonzero(rows))
 
     # No plane can tell one empty row from another, and as a pivot one would pin the plane to the origin.
     usable = np.diff(X.indptr) > 0
@@ -81,26 +83,43 @@ def rotate(X: sparse.csr_array, relevant: np.ndarray) -> Iterator[Plane]:
     centroids = {True: centroid(R), False: centroid(not_R)}
     w = centroids[True] - centroids[False]
     scores = row_products(X, w)
-    pivot = sum_rows(X, np.flatnonzero(R)[[scores[R].argmin()]])  # d_p
+    pivot, threshold = mean_of_rows(X, np.flatnonzero(R)[[scores[R].argmin()]]), scores[R].min()  # d_p
     side = False  # whose errors come next: first the Negative Accepted, then the Positive Rejected
 
     while True:
-        distances = (scores - dot(w, pivot)) / (np.sqrt(dot(w, w)) or 1)
-        margin = TOLERANCE * abs(distances).max()
-        wrong = {True: R & (distances < -margin), False: not_R & (distances > margin)}
-        shortfall = np.maximum(MARGIN - signs * distances / (distances.std() or 1), 0).mean()
-        yield Plane(w, pivot, distances, int(wrong[True].sum() + wrong[False].sum()), shortfall)
+        margins = signs * (scores - threshold)
+        wrong = usable & (margins < -TOLERANCE * abs(margins).max())
+        shortfall = np.maximum(MARGIN - margins / (scores.std() or 1), 0).mean()
+        yield Plane(w, pivot, margins, int(wrong.sum()), shortfall)
 
-        side = side if wrong[side].any() else not side
-        if not wrong[side].any():
+        if not wrong.any():
             return
-        target = centroid(wrong[side])
-        towards, chord = target - centroids[side], target - pivot
-        denominator = dot(towards, chord)
+        side = side if (wrong & (relevant == side)).any() else not side
+        errors = wrong & (relevant == side)
+        target = centroid(errors)
         # Unless it is positive, no move towards the errors reaches the target, and the plane shifts to it instead.
-        if denominator > TOLERANCE * np.sqrt(dot(towards, towards) * dot(chord, chord)):
-            beta = dot(w, chord) / denominator  # equation 4; alpha in equation 5 is its negative
-            centroids[side] += (-beta if side else beta) * towards
-            w = centroids[True] - centroids[False]
+        if denominator := _denominator(target, centroids[side], pivot):
+            beta = (scores[errors].mean() - threshold) / denominator  # equation 4; alpha in equation 5 is its negative
+            w = _move(centroids[side], target, -beta if side else beta, centroids[True], centroids[False])
             scores = row_products(X, w)
-        pivot, side = target, not side
+        pivot, threshold, side = target, scores[errors].mean(), not side
+
+
+@kernel
+def _denominator(target: np.ndarray, centroid: np.ndarray, pivot: np.ndarray) -> float:
+    """(target - centroid) · (target - pivot), or 0 if that is not clearly positive."""
+    product = squares = 0.0
+    for at in range(len(target)):
+        towards, chord = target[at] - centroid[at], target[at] - pivot[at]
+        product, squares = product + towards * chord, squares + (towards * towards + chord * chord)
+    return product if product > TOLERANCE * squares else 0.0
+
+
+@kernel
+def _move(centroid: np.ndarray, target: np.ndarray, step: float, of_R: np.ndarray, of_rest: np.ndarray) -> np.ndarray:
+    """Move one of the two centroids towards the target, and give the new w."""
+    w = np.empty(len(target))
+    for at in range(len(target)):
+        centroid[at] += step * (target[at] - centroid[at])
+        w[at] = of_R[at] - of_rest[at]
+    return w

@@ -1,9 +1,11 @@
 """The smooth counterpart to trees: a logistic model of other models' scores, a kernel, and a curve for each column."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
+from spam_pipeline.kernels import kernel
 from spam_pipeline.learners.kernel import KernelModel, fit_kernel
 from spam_pipeline.storage import Stored
 
@@ -41,7 +43,7 @@ class SmoothModel(Stored):
         return np.where(np.isnan(scores), 0, scores - self.centres) * self.weights[: len(self.centres)]
 
     def _curves(self, ranks: np.ndarray) -> np.ndarray:
-        return np.einsum("ijk,jk->ij", _pieces(ranks), self.slopes)
+        return reduce(np.add, (_piece(ranks, bend) * slopes for bend, slopes in zip(BENDS, self.slopes.T)))
 
 
 def fit_smooth(scores: np.ndarray, X: np.ndarray, positive: np.ndarray, seed: int) -> SmoothModel:
@@ -55,26 +57,42 @@ def fit_smooth(scores: np.ndarray, X: np.ndarray, positive: np.ndarray, seed: in
 
     knots = np.array([np.quantile(known, QUANTILES) if len(known := c[~np.isnan(c)]) else QUANTILES * 0 for c in X.T])
     centres = np.nansum(scores, axis=0) / np.isfinite(scores).sum(axis=0).clip(1)
-    ranks, inputs, kernel = _ranks(X[rows], knots), np.nan_to_num(scores[rows] - centres), None
+    ranks, inputs, bumps = _ranks(X[rows], knots), np.nan_to_num(scores[rows] - centres), None
     if X.shape[1]:
-        kernel, kernel_scores = fit_kernel(ranks, positive[rows])
+        bumps, kernel_scores = fit_kernel(ranks, positive[rows])
         inputs = np.column_stack([inputs, kernel_scores])
     curve_scale = CURVE_SCALE / np.sqrt(max(X.shape[1], 1))
-    design = np.hstack([SCORE_SCALE * inputs, curve_scale * _pieces(ranks).reshape(len(rows), -1)])
+    design = np.hstack([SCORE_SCALE * inputs, *(curve_scale * _piece(ranks, bend) for bend in BENDS)])
     fitted = LogisticRegression(max_iter=1000).fit(design, positive[rows])
     weights, slopes = np.split(fitted.coef_[0], [inputs.shape[1]])
-    slopes = curve_scale * slopes.reshape(-1, len(BENDS))
-    return SmoothModel(knots, kernel, centres, SCORE_SCALE * weights, slopes, float(fitted.intercept_[0]))
+    slopes = curve_scale * slopes.reshape(len(BENDS), -1).T
+    return SmoothModel(knots, bumps, centres, SCORE_SCALE * weights, slopes, float(fitted.intercept_[0]))
 
 
 def _ranks(X: np.ndarray, knots: np.ndarray) -> np.ndarray:
     """From -0.5 to 0.5. A missing value is the median."""
-    ranks = np.empty(X.shape[::-1])
-    for rank, column, own in zip(ranks, X.T, knots):
-        # Read from both ends, a value that spans several quantiles gets the middle one.
-        rank[:] = (np.interp(column, own, QUANTILES) - np.interp(-column, -own[::-1], QUANTILES)) / 2
-    return np.nan_to_num(ranks.T)
+    ranks = np.zeros(X.shape)
+    _fill_ranks(np.require(X, np.float32, ["C", "W"]), knots.reshape(-1, len(QUANTILES)), ranks)
+    return ranks
 
 
-def _pieces(ranks: np.ndarray) -> np.ndarray:
-    return (ranks[..., None] - BENDS).clip(0, 0.25) - 0.125
+@kernel
+def _fill_ranks(X: np.ndarray, knots: np.ndarray, ranks: np.ndarray) -> None:
+    last = knots.shape[1] - 1
+    for row in range(len(X)):
+        for column in range(len(knots)):
+            value, below, up_to = X[row, column], 0, 0
+            for at in range(last + 1):
+                below += knots[column, at] < value
+                up_to += knots[column, at] <= value
+            if below < up_to:  # a value that spans several quantiles gets the middle one
+                ranks[row, column] = (below + up_to - 1) / 2 / last - 0.5
+            elif 0 < below <= last:
+                low, high = knots[column, below - 1], knots[column, below]
+                ranks[row, column] = (below - 1 + (value - low) / (high - low)) / last - 0.5
+            elif not np.isnan(value):
+                ranks[row, column] = 0.5 if below else -0.5
+
+
+def _piece(ranks: np.ndarray, bend: float) -> np.ndarray:
+    return ranks.clip(bend, bend + 0.25) - (bend + 0.125)

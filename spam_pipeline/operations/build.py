@@ -1,5 +1,6 @@
 """Building one step: reading its parents, checking, and publishing its outputs with their record."""
 
+import gc
 import logging
 import time
 from collections.abc import Callable
@@ -35,6 +36,12 @@ def load_value(step: Step, record: Record) -> Any:
     if path.suffix == ".zip":
         import_module("spam_pipeline.detection.detector")  # defines every stored class
     return storage.load(path)
+
+
+def release_memory() -> None:
+    """Steps share a process, and what one has let go of must not count against the next."""
+    gc.collect(1)
+    pa.default_memory_pool().release_unused()
 
 
 @dataclass

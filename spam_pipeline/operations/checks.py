@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from spam_pipeline.detection.evidence import Evidence
 from spam_pipeline.evaluation.metrics import auc
 from spam_pipeline.ids import is_in
 from spam_pipeline.ingest.features import Features, is_listed
@@ -14,7 +15,6 @@ from spam_pipeline.ingest.labels import CONFLICTS
 from spam_pipeline.ingest.sheet import Notes
 from spam_pipeline.operations.records import Check
 from spam_pipeline.text.corpora import item_ids
-from spam_pipeline.text.tokens import count_tokens
 
 GIVEAWAY_AUC = 0.99
 MUCH, ALMOST_NONE = 0.4, 0.005  # shares of a class
@@ -71,8 +71,8 @@ def bags_hold_training_rows(erus_folds: pd.DataFrame, folds: pd.DataFrame) -> Ch
     )
 
 
-def finite_and_aligned(values: np.ndarray, ids: pd.Index, expected: pd.Index) -> Check:
-    infinite, aligned = values.size - np.isfinite(values).sum(), ids.equals(expected)
+def finite_and_aligned(values: np.ndarray, ids: pd.Index, expected: pd.Index | pa.ChunkedArray) -> Check:
+    infinite, aligned = values.size - np.isfinite(values).sum(), ids.equals(pd.Index(expected, "str"))
     finding = f"{infinite:,} values are not finite; the rows {'match' if aligned else 'do not match'} the items."
     return verdict("finite_and_aligned", aligned and not infinite, finding, _REPORT_IT)
 
@@ -134,11 +134,12 @@ def reaches_min_auc(figures: Mapping[str, Any], min_auc: float) -> Check:
     return verdict("reaches_min_auc", figures["auc"] >= min_auc, finding, "Add labels or evidence, or lower min_auc.")
 
 
-def words_are_known(corpora: pa.Table | None, trained_on: pd.Index) -> Check:
+def words_are_known(evidence: Evidence, trained_on: pd.Index) -> Check:
     """Other items' words are held against the training items', each of which is held against the rest."""
     usual = new = 0.0
-    if corpora is not None and 20 <= (is_training := is_in(item_ids(corpora), trained_on)).sum() <= len(corpora) - 20:
-        counts = count_tokens(corpora)[1]
+    ids = None if evidence["corpora"] is None else item_ids(evidence["corpora"])
+    if ids is not None and 20 <= (is_training := is_in(ids, trained_on)).sum() <= len(ids) - 20:
+        counts = evidence["token_counts"].values
         training, others = counts[is_training].indices, counts[~is_training].indices
         seen = np.bincount(training, minlength=counts.shape[1])
         usual, new = (

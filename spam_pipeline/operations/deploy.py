@@ -100,7 +100,7 @@ def detector_in_use(build: Build, summary: dict[str, Any]) -> tuple[Detector, Ev
 def score_all(build: Build, summary: dict[str, Any], items: pd.DataFrame) -> pd.DataFrame:
     detector, evidence = detector_in_use(build, summary)
     scores = detector.decide(evidence, items)
-    build.check(scores_are_steady(build, scores), words_are_known(evidence["corpora"], detector.model.trained_on))
+    build.check(scores_are_steady(build, scores), words_are_known(evidence, detector.model.trained_on))
     for path in (build.site.output / name for name in ("scores.csv", "scores.parquet")):
         write_table(path, [scores])
         build.outputs.append(path)

@@ -5,6 +5,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spam_pipeline.ids import as_index
+
 BYTES_A_JOB = 2**21
 
 
@@ -20,7 +22,7 @@ def build_corpora(posts: pa.Table) -> pa.Table:
 
 
 def item_ids(corpora: pa.Table) -> pd.Index:
-    return pd.Index(corpora["id"].to_pylist() if len(corpora) < 100 else corpora["id"].to_pandas(), "str", name="id")
+    return as_index(corpora["id"])
 
 
 def flatten(corpora: pa.Table) -> tuple[pa.Array, np.ndarray]:
@@ -33,6 +35,8 @@ def flatten(corpora: pa.Table) -> tuple[pa.Array, np.ndarray]:
 
 def item_jobs(item_offsets: np.ndarray, bytes_a_job: int = BYTES_A_JOB) -> list[slice]:
     """Spans of items that hold about equally much text, given where each item's bytes begin and end."""
+    if item_offsets[-1] - item_offsets[0] < bytes_a_job:
+        return [slice(0, len(item_offsets) - 1)]
     marks = np.arange(item_offsets[0], item_offsets[-1] + 1, bytes_a_job)
     starts = np.unique(np.searchsorted(item_offsets, marks)).tolist()
     return [slice(*ends) for ends in zip(starts, [*starts[1:], len(item_offsets) - 1])]

@@ -3,11 +3,11 @@
 import re
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from spam_pipeline.ids import as_index
 from spam_pipeline.ingest.hosts import fold_host
 from spam_pipeline.storage import Matrix
 from spam_pipeline.text.corpora import flatten, item_ids
@@ -26,4 +26,4 @@ def find_links(cleaned: pa.Table) -> Matrix:
     bounds = np.cumsum([0, *map(len, found)], dtype=np.int32)[np.searchsorted(linking, starts)]
     links = sparse.csr_array((np.ones(len(columns), bool), columns, bounds), shape=(len(cleaned), len(numbers)))
     links.sum_duplicates()
-    return Matrix(item_ids(cleaned), pd.Index(list(numbers), dtype="str"), links)
+    return Matrix(item_ids(cleaned), as_index(list(numbers), None), links)

@@ -10,11 +10,14 @@ import pyarrow.compute as pc
 import regex
 from scipy import sparse
 
+from spam_pipeline.ids import positions_in
+from spam_pipeline.kernels import parallel_map
 from spam_pipeline.storage import Matrix
-from spam_pipeline.text.corpora import item_ids
-from spam_pipeline.text.tokens import count_tokens
+from spam_pipeline.text.corpora import item_jobs
 
 MAX_WORD = 100  # characters; a longer one is cut
+# Porter's rules leave a word with any other ending as it is, so NLTK need not be asked.
+PORTER_ENDINGS = r"(?:[sey]|ed|ing|[alu]l|[clt]i|[eo]r|ion|ism|ic|nt|ou)$"
 # Scripts written without spaces give a word a character. Elsewhere a lone character is no word.
 WORD = regex.compile(
     r"(?V1)[\p{Han}\p{Hiragana}\p{Katakana}]|[[\p{L}\p{N}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}]]{2,}"
@@ -34,25 +37,32 @@ def _stemmer_and_stop_words(language: str) -> tuple[Callable[[str], str], frozen
     return SnowballStemmer(language).stem, frozenset(get_stop_words(language))
 
 
-def build_vocabulary(corpora: pa.Table, language: str) -> pd.DataFrame:
-    """One row for each `token` of the corpora and each `term` that it gives."""
+def build_vocabulary(tokens: pd.Index, language: str) -> pd.DataFrame:
+    """One row for each `token` and each `term` that it gives."""
     stem, stop_words = _stemmer_and_stop_words(language)
-    stem = cache(stem)
-    tokens, terms = [], []
-    for token in count_tokens(corpora)[0].to_pylist():
-        for word in ([token] * (len(token) > 1)) if token.isascii() else WORD.findall(token.lower()):
-            if word not in stop_words:
-                tokens.append(token)
-                terms.append(stem(word[:MAX_WORD]))
-    return pd.DataFrame({"token": tokens, "term": terms}, dtype="str")
+    plain = np.asarray(pc.string_is_ascii(pa.array(tokens)))
+    whole = tokens[plain & (tokens.str.len() > 1)]
+    pairs = [(token, word) for token in tokens[~plain].tolist() for word in WORD.findall(token.lower())]
+    words = pd.concat(
+        [pd.DataFrame({"token": whole, "term": whole}), pd.DataFrame(pairs, None, ["token", "term"], "str")]
+    )
+    words = words[~words["term"].isin(stop_words)]
+    numbers, distinct = words["term"].str[:MAX_WORD].factorize()
+    stems = distinct.to_numpy(object)
+    changing = distinct.str.contains(PORTER_ENDINGS if language == "english" else "")
+    stems[changing] = [stem(word) for word in stems[changing]]
+    return words.assign(term=pd.array(stems, "str").take(numbers)).reset_index(drop=True)
 
 
-def build_tf_matrix(corpora: pa.Table, vocabulary: pd.DataFrame) -> Matrix:
-    tokens, counts = count_tokens(corpora)
+def build_tf_matrix(counts: Matrix, vocabulary: pd.DataFrame) -> Matrix:
     columns, terms = vocabulary["term"].factorize(sort=True)
-    rows = pc.index_in(pa.array(vocabulary["token"]), tokens).to_numpy()
-    ones = np.ones(len(rows), np.float32)
-    tf = counts @ sparse.csr_array((ones, (rows, columns.astype(np.int32))), shape=(len(tokens), len(terms)))
-    squares = sparse.csr_array((np.square(tf.data, dtype=float), tf.indices, tf.indptr), shape=tf.shape)
-    tf.data /= np.repeat(np.sqrt(squares.sum(axis=1)).astype(np.float32), np.diff(tf.indptr))
-    return Matrix(item_ids(corpora), terms, tf)
+    rows, shape = positions_in(pd.Index(vocabulary["token"]), counts.names), (len(counts.names), len(terms))
+    to_terms = sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns.astype(np.int32))), shape)
+
+    def unit_rows(items: slice) -> sparse.csr_array:
+        tf = counts.values[items] @ to_terms
+        squares = sparse.csr_array((np.square(tf.data, dtype=float), tf.indices, tf.indptr), shape=tf.shape)
+        tf.data /= np.repeat(np.sqrt(squares.sum(axis=1)).astype(np.float32), np.diff(tf.indptr))
+        return tf
+
+    return Matrix(counts.rows, terms, sparse.vstack(parallel_map(unit_rows, item_jobs(counts.values.indptr)), "csr"))

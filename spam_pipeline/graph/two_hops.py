@@ -1,0 +1,160 @@
+"""Means over the set of distinct hosts two links away, which is not the mean over paths that two products give."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy import sparse
+
+from spam_pipeline.graph.sums import degrees, row_jobs, structure
+from spam_pipeline.kernels import kernel, parallel_map
+
+SKETCH_SIZE = 256
+BITMAP_FROM = 1 / 256  # of all hosts; a longer row is merged quicker as a bitmap than link by link
+ONE = np.uint64(1)
+# The 64 powers of two leave 64 different remainders of 67, so a remainder tells which bit is set.
+BIT_OF_REMAINDER = np.bincount([2**bit % 67 for bit in range(64)], range(64)).astype(np.int64)
+
+
+def two_hop_means(
+    inners: list[sparse.csr_array], outer: sparse.csr_array, measures: np.ndarray, importance: np.ndarray | None
+) -> Iterator[np.ndarray]:
+    """For each of `inners`, every host's mean over outer(inner(host)). With an `importance`, it is estimated."""
+    measures = np.require(measures, np.float64, ["C", "W"])
+    walk = _exact(outer, measures) if importance is None else _sketched(outer, measures, importance)
+
+    def means_over(inner: sparse.csr_array) -> np.ndarray:
+        (indptr, indices), means = structure(inner), np.zeros(measures.shape)
+        parallel_map(lambda rows: walk(indptr[rows.start :], indices, means[rows]), row_jobs(inner, 20_000))
+        return means
+
+    return map(means_over, inners)
+
+
+def _exact(outer: sparse.csr_array, measures: np.ndarray) -> Callable[..., None]:
+    is_long = degrees(outer) > BITMAP_FROM * len(measures)
+    links, bitmaps = outer[is_long].tocoo(), np.zeros((is_long.sum(), len(measures) // 64 + 1), np.uint64)
+    np.bitwise_or.at(bitmaps, (links.row, links.col // 64), ONE << (links.col % 64).astype(np.uint64))
+    arguments = (*structure(outer), bitmaps, np.where(is_long, is_long.cumsum() - 1, -1), measures)
+    return lambda indptr, indices, means: _list_sets(indptr, indices, *arguments, means)
+
+
+def _sketched(outer: sparse.csr_array, measures: np.ndarray, importance: np.ndarray) -> Callable[..., None]:
+    """A sketch is a priority sample (Duffield, Lund and Thorup, 2007): the members of least priority, each
+    weighted by the inverse of its chance. A set no larger than the sketch is exact.
+    """
+    priority = np.random.default_rng(0).random(len(measures)) / importance
+    order = np.argsort(priority)
+    outer = outer[:, order]
+    outer.sort_indices()
+    arguments = (*structure(outer), measures[order], importance[order], priority[order], SKETCH_SIZE)
+    return lambda indptr, indices, means: _sample_sets(indptr, indices, *arguments, means)
+
+
+@kernel
+def _list_sets(
+    inner_indptr: np.ndarray,
+    inner: np.ndarray,
+    outer_indptr: np.ndarray,
+    outer: np.ndarray,
+    bitmaps: np.ndarray,
+    bitmap_of: np.ndarray,
+    measures: np.ndarray,
+    means: np.ndarray,
+) -> None:
+    found, members = np.zeros(bitmaps.shape[1], np.uint64), np.empty(len(measures), np.uint32)
+    weights = np.ones(len(measures))
+    for host in range(len(means)):
+        for via in inner[inner_indptr[host] : inner_indptr[host + 1]]:
+            row = bitmap_of[via]
+            if row >= 0:
+                for word in range(len(found)):
+                    found[word] |= bitmaps[row, word]
+            else:
+                for at in range(outer_indptr[via], outer_indptr[via + 1]):
+                    found[outer[at] >> 6] |= ONE << np.uint64(outer[at] & 63)
+        count = 0
+        for word in range(len(found)):
+            bits = found[word]
+            while bits:
+                rest = bits & (bits - ONE)
+                members[count] = 64 * word + BIT_OF_REMAINDER[(bits ^ rest) % np.uint64(67)]
+                bits = rest
+                count += 1
+        found[:] = 0
+        _weighted_mean(measures, members[:count], weights, means[host])
+
+
+@kernel
+def _sample_sets(
+    inner_indptr: np.ndarray,
+    inner: np.ndarray,
+    outer_indptr: np.ndarray,
+    outer: np.ndarray,
+    measures: np.ndarray,
+    importance: np.ndarray,
+    priority: np.ndarray,
+    size: int,
+    means: np.ndarray,
+) -> None:
+    """The rows of `outer` are sorted, and hosts are numbered by rising priority."""
+    n = len(measures)
+    stamps = np.zeros(n, np.uint32)  # the last host whose set each host was found in
+    members, weights = np.empty(n + 1, np.uint32), np.empty(size)
+    for host in range(len(means)):
+        stamp, count, limit = np.uint32(host + 1), np.uint64(0), np.uint32(n)
+        for via in inner[inner_indptr[host] : inner_indptr[host + 1]]:
+            start = outer_indptr[via]
+            for at in range(start, min(outer_indptr[via + 1], start + np.uint64(size + 1))):
+                member = outer[at]
+                if member >= limit:
+                    break
+                members[count] = member
+                count += np.uint64(stamps[member] != stamp)  # no branch to mispredict
+                stamps[member] = stamp
+            if count > 2 * size:
+                count, limit = np.uint64(size), _keep_lowest(members[:count], size)
+        if count > size:
+            count, limit = np.uint64(size), _keep_lowest(members[:count], size)
+
+        for at in range(count):
+            weights[at] = 1.0 if limit == n else 1 / min(1.0, importance[members[at]] * priority[limit])
+        _weighted_mean(measures, members[:count], weights, means[host])
+
+
+@kernel
+def _weighted_mean(measures: np.ndarray, members: np.ndarray, weights: np.ndarray, mean: np.ndarray) -> None:
+    """Five columns at a time, so that the sums stay in registers. Beyond the last column, it is repeated."""
+    last = len(mean) - 1
+    for first in range(0, len(mean), 5):
+        b, c = np.uint64(min(first + 1, last)), np.uint64(min(first + 2, last))
+        a, d, e = np.uint64(first), np.uint64(min(first + 3, last)), np.uint64(min(first + 4, last))
+        total = sum_a = sum_b = sum_c = sum_d = sum_e = 0.0
+        for at in range(len(members)):
+            weight, row = weights[at], members[at]
+            total += weight
+            sum_a += weight * measures[row, a]
+            sum_b += weight * measures[row, b]
+            sum_c += weight * measures[row, c]
+            sum_d += weight * measures[row, d]
+            sum_e += weight * measures[row, e]
+        total = max(total, 1.0)
+        mean[a], mean[b], mean[c] = sum_a / total, sum_b / total, sum_c / total
+        mean[d], mean[e] = sum_d / total, sum_e / total
+
+
+@kernel
+def _keep_lowest(members: np.ndarray, size: int) -> np.uint32:
+    """Move the `size` lowest to the front, and give the next. This is quickselect, in place."""
+    low, high = 0, len(members) - 1
+    while low < high:
+        pivot, members[size] = members[size], members[high]
+        split = low
+        for at in range(low, high):
+            member = members[at]
+            members[at], members[split] = members[split], member
+            split += member < pivot
+        members[high], members[split] = members[split], pivot
+        if split == size:
+            break
+        low, high = (split + 1, high) if split < size else (low, split - 1)
+    return members[size]
