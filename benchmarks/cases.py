@@ -27,14 +27,14 @@ from spam_pipeline.ingest.reader import Reader
 from spam_pipeline.text.corpora import build_corpora
 
 
-def evidence_of(name):
+def evidence_of(name, for_stack=False):
     own = dataset(name)
     reader = Reader(own, find_files(own.names))
     raw = {
         "corpora": build_corpora(read_posts(reader, find_files(own.posts))) if own.posts else None,
         "graph": read_graph(reader, find_files(own.graph)) if own.graph else None,
     }
-    return Evidence(Recipe(own.language, {"method": "exact"}, False, None), {}).replacing(**raw)
+    return Evidence(Recipe(own.language, {"method": "exact"}, for_stack, None), {}).replacing(**raw)
 
 
 def folds_of(name):

@@ -6,6 +6,9 @@ import sys
 import time
 from pathlib import Path
 
+import pandas as pd
+import tomlkit
+
 from spam_pipeline.config import Dataset, load_config
 
 SCRATCH = Path(os.environ.get("SPAM_PIPELINE_BENCH_DIR") or Path(__file__).parent / "data")
@@ -13,6 +16,7 @@ REAL_DATA = os.environ.get("SPAM_PIPELINE_REAL_DATA")  # a spam.toml with the da
 COMMAND = [sys.executable, "-m", "spam_pipeline"]
 DUMP = {"users": 31_715, "spam-share": 0.92, "hosts": 20_000}
 SYNTHETIC = {
+    "small_dump": {"users": 400, "posts": 2000, "hosts": 600, "links": 5000},
     "full_dump": DUMP | {"posts": 1_850_000},
     "tenfold_dump": DUMP | {"users": 317_150, "posts": 18_500_000},
     "uk2007_size": {"users": 0, "hosts": 114_529, "links": 1_836_441},
@@ -39,8 +43,6 @@ def dataset(name: str) -> Dataset:
 
 
 def write_config(folder: Path, name: str, **settings: object) -> Path:
-    import tomlkit
-
     own = dataset(name).model_dump(exclude_defaults=True, exclude={"has_stack"}) | settings
     (folder / "spam.toml").write_text(tomlkit.dumps({"datasets": {name: own}}))
     return folder / "spam.toml"
@@ -54,3 +56,7 @@ def measure(*command: object, quiet: bool = True) -> tuple[float, float]:
     if status:
         raise SystemExit(f"Failed: {command}")
     return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9
+
+
+def show(table: pd.DataFrame, numbers: str = "g") -> None:
+    print(table.astype(object).where(table.notna(), None).to_markdown(tablefmt="github", floatfmt=numbers), end="\n\n")

@@ -49,4 +49,4 @@ def serve_ui(project: Project, port: int) -> None:
     """Become Dagster's web server and daemon, so that signals reach them."""
     os.chdir(prepare_home(project))
     arguments = ["dev", "--module-name", "spam_pipeline.defs.definitions", "--host", "127.0.0.1", "--port", str(port)]
-    os.execv(sys.executable, [sys.executable, "-m", "dagster", *arguments])
+    os.execv(sys.executable, [sys.executable, "-m", "dagster_dg_cli.cli", *arguments])
