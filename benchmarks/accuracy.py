@@ -41,7 +41,9 @@ PARTS = {
 
 def ablate(name, seed, assets):
     """The AUC of `stack` without each part in turn."""
-    stored = {path.stem: partial(storage.load, path) for path in assets.iterdir() if path.suffix in (".zip", ".parquet")}
+    stored = {
+        path.stem: partial(storage.load, path) for path in assets.iterdir() if path.suffix in (".zip", ".parquet")
+    }
     settings = dataset(name).model_copy(update={"seed": seed})
     evidence = Evidence(Recipe(settings.language, {}, True, None), stored)
     folds, whole = evidence["folds"], storage.load(assets / "stack/model.zip")

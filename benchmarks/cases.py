@@ -66,10 +66,8 @@ def rotation(name, ours):
     """With the soft margin, a refinement. The paper's rule alone falls further short of the SVM's AUC."""
     folds = folds_of(name)
     X, y, held_out = evidence_of(name)["tf_matrix"].take(folds.index), folds["label"], (folds["fold"] == 0).to_numpy()
-    learner, training = (
-        RotationClassifier(soft_margin=2, max_rotations=40) if ours else LinearSVC(),
-        (X[~held_out], y[~held_out]),
-    )
+    learner = RotationClassifier(soft_margin=2, max_rotations=40) if ours else LinearSVC()
+    training = X[~held_out], y[~held_out]
     return lambda: learner.fit(*training), lambda own: roc_auc_score(y[held_out], own.decision_function(X[held_out]))
 
 
@@ -104,9 +102,8 @@ def erus(member, name, ours):
         return train(f"erus_{member}", own, evidence, folds, bags).score(evidence, folds.index)
 
     def peer():
-        return np.concatenate(peers.mean_of_members(member, jobs))[
-            np.argsort(np.argsort(folds["fold"].to_numpy(), kind="stable"))
-        ]
+        by_fold = np.concatenate(peers.mean_of_members(member, jobs))
+        return by_fold[np.argsort(np.argsort(folds["fold"].to_numpy(), kind="stable"))]
 
     return work if ours else peer, lambda scores: roc_auc_score(y, scores)
 
@@ -122,10 +119,11 @@ def run(name, models):
 def whole_run(models, name, ours):
     """Both sides start a new Python. The figure is the AUC of the first model."""
     if ours:
-        report = f"output/{name}/report.json"
-        return lambda: run(name, models), lambda data: json.loads((data / report).read_text())["models"][models[0]][
-            "auc"
-        ]
+
+        def auc(data):
+            return json.loads((data / "output" / name / "report.json").read_text())["models"][models[0]]["auc"]
+
+        return lambda: run(name, models), auc
     script = [sys.executable, peers.__file__, name, dataset(name).model_dump_json()]
     return lambda: subprocess.check_output(script), lambda output: json.loads(output)[models[0]]
 

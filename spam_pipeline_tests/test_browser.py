@@ -66,6 +66,7 @@ def test_the_ui_shows_lineage_and_plots_and_materializes(demo, page):
         page.keyboard.press("Escape")
         before = record.read_bytes()
         page.get_by_role("button", name="Materialize").first.click()
+        expect(page.get_by_text("Launched run")).to_be_visible()
         wait_for(lambda: record.read_bytes() != before)
 
 

@@ -120,10 +120,10 @@ def test_links_are_found_and_folded():
 
 def test_style_on_a_worked_example():
     style = measure_style(clean_corpora(corpora_of(["BUY now!", "@bob buy http://a.example"]))).iloc[0]
-    assert style["mean words per post"] == 2.5
-    assert style["greatest share of capitals per post"] == 3 / 8
-    assert style["mean links per post"] == style["mean mentions per post"] == 0.5
-    assert style["greatest share of words also in its other posts per post"] == 0.5
+    assert style["words (mean over posts)"] == 2.5
+    assert style["share of capitals (most in a post)"] == 3 / 8
+    assert style["links (mean over posts)"] == style["mentions (mean over posts)"] == 0.5
+    assert style["share of words also in its other posts (most in a post)"] == 0.5
 
 
 def test_contact_details_are_masked():

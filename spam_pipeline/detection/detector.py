@@ -22,6 +22,9 @@ from spam_pipeline.detection.policy import ALLOW, BLOCK, NOT_ENOUGH_EVIDENCE, RE
 from spam_pipeline.errors import InputError
 from spam_pipeline.evaluation.calibration import fit_sigmoid, threshold_for
 
+_DECISIONS = pd.array([ALLOW, REVIEW, BLOCK], "str")
+_LABELS = pd.array(["nonspam", "spam", ""], "str")
+
 
 @dataclass
 class Detector(storage.Stored):
@@ -58,8 +61,7 @@ class Detector(storage.Stored):
     def thresholds(self) -> dict[str, float]:
         """The raw scores above which an item is blocked or reviewed."""
         spam, scores = self.sample
-        rates = {BLOCK: self.policy.block_rate, REVIEW: self.policy.review_rate}
-        return {decision: threshold_for(scores[~spam], rate) for decision, rate in rates.items()}
+        return {decision: threshold_for(scores[~spam], rate) for decision, rate in self.policy.rates.items()}
 
     def probabilities(self, raw: np.ndarray | float) -> np.ndarray:
         slope, intercept = self.sigmoid
@@ -121,10 +123,6 @@ class Detector(storage.Stored):
         """The rows of `score` in parts, with only one part's posts and features in memory at a time."""
         for evidence, items in self.intake.read(self.recipe, *sources):
             yield self.decide(evidence, items, reasons)
-
-
-_DECISIONS = pd.array([ALLOW, REVIEW, BLOCK], "str")
-_LABELS = pd.array(["nonspam", "spam", ""], "str")
 
 
 def load_detector(path: str | PathLike[str]) -> Detector:

@@ -24,10 +24,9 @@ class Encoding(Stored):
         categories = {}
         for name, values in columns.items():
             if values.dtype == object:
-                counts = (
-                    pd.Series(values[training]).value_counts().sort_index().sort_values(ascending=False, kind="stable")
-                )
-                categories[name] = counts.index[counts >= RAREST_CATEGORY][:MOST_CATEGORIES].tolist()
+                counts = pd.Series(values[training]).value_counts().sort_index()
+                common = counts[counts >= RAREST_CATEGORY].sort_values(ascending=False, kind="stable")
+                categories[name] = common.index[:MOST_CATEGORIES].tolist()
         return cls([name for name in columns if name not in categories], categories)
 
     @property

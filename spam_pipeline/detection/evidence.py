@@ -156,9 +156,5 @@ class Batch:
 
 def _take(table: pd.DataFrame, rows: np.ndarray) -> Columns:
     """Row -1 is an item that the table lacks."""
-    values = (
-        np.where(rows < 0, np.nan, table.to_numpy()[rows].T)
-        if len(table)
-        else np.full((table.shape[1], len(rows)), np.nan)
-    )
-    return dict(zip(table.columns.tolist(), values))
+    values = table.to_numpy() if len(table) else np.empty((1, table.shape[1]))
+    return dict(zip(table.columns.tolist(), np.where(rows < 0, np.nan, values[rows].T)))

@@ -21,6 +21,10 @@ class Policy(Stored):
     verdicts: pd.DataFrame  # likewise; these outrank the given labels
     allowed: pd.Index
 
+    @property
+    def rates(self) -> dict[str, float]:
+        return {BLOCK: self.block_rate, REVIEW: self.review_rate}
+
     def amended(self, verdicts: pd.Series, allowed: pd.Index) -> "Policy":
         return replace(self, verdicts=verdicts.to_frame("label"), allowed=self.allowed.union(allowed))
 

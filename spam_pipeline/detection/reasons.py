@@ -61,7 +61,7 @@ class Reasons:
         for item, (causes, own) in enumerate(zip(self.causes, strongest.tolist())):
             for at in own:
                 value = columns[names[at]][item] if names[at] in columns else None
-                causes.append((credit[item, at], f"{labels[at]}: {_spell(value)}"))
+                causes.append((credit[item, at], f"{labels[at]}: {_spell(value, labels[at])}"))
 
     def add_parts(self, what: str, credit: np.ndarray, parts: list[list[tuple[float, str]]], template: str) -> None:
         """Share out each item's `credit` for one kind of evidence among its strongest parts, such as phrases."""
@@ -78,10 +78,12 @@ class Reasons:
         return sentences
 
 
-def _spell(value: object) -> str:
+def _spell(value: object, label: str) -> str:
     if value is None or pd.isna(value):
         return "missing"
     if isinstance(value, str):
         return mask(value)[:40]
     number = float(value)  # type: ignore[arg-type]
+    if label.startswith(("share of", "typical share of")):
+        return f"{number:.0%}"
     return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"

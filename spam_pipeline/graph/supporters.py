@@ -1,5 +1,7 @@
 """F10: how many other hosts have a path of at most d links to a host."""
 
+from functools import partial
+
 import numpy as np
 from scipy import sparse
 
@@ -48,17 +50,12 @@ def _sweep(inlinks: sparse.csr_array, sources: np.ndarray, bits: np.ndarray) -> 
     counts = np.zeros((DEPTH + 1, n), np.int16)
     counts[0, sources] = 1
 
-    def step(depth: int) -> None:
+    def step(depth: int, rows: slice) -> None:
         before, after = reached[depth % 2], reached[1 - depth % 2]
-        parallel_map(
-            lambda rows: _pass_on(
-                indptr, indices, rows.start, rows.stop, before, counts[depth], after, counts[depth + 1]
-            ),
-            row_jobs(inlinks),
-        )
+        _pass_on(indptr, indices, rows.start, rows.stop, before, counts[depth], after, counts[depth + 1])
 
     for depth in range(DEPTH):
-        step(depth)
+        parallel_map(partial(step, depth), row_jobs(inlinks))
     return counts[1:]
 
 

@@ -78,8 +78,6 @@ def with_subdomains(listed: pd.Index, hosts: pd.Index) -> pd.Index:
             if len(domain) >= len(registered_domain(host))
         ]
         deeper = pc.greater(pc.count_substring(above, "."), 1)
-        names, above = (
-            names.filter(deeper),
-            pc.list_element(pc.split_pattern(above.filter(deeper), ".", max_splits=1), 1),
-        )
+        names = names.filter(deeper)
+        above = pc.list_element(pc.split_pattern(above.filter(deeper), ".", max_splits=1), 1)
     return listed.append(pd.Index(covered, "str")).unique()

@@ -43,12 +43,8 @@ def read_label_files(reader: Reader, paths: Sequence[Path], items: pd.Index, spa
         labels = pd.concat([labels[~is_in(labels.index, own.index)], own["max"]])
     if reader.hosts:
         # A host's own label outranks that of a listed domain above it.
-        below = (
-            with_subdomains(covered.index.intersection(labels.index[labels == 1]), items)
-            if len(covered)
-            else labels.index
-        )
-        labels = labels.reindex(labels.index.union(below), fill_value=1)
+        if len(domains := covered.index.intersection(labels.index[labels == 1])):
+            labels = labels.reindex(labels.index.union(with_subdomains(domains, items)), fill_value=1)
         labels.index = match_www(labels.index, items)
     return labels.sort_index()
 

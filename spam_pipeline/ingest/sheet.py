@@ -102,9 +102,9 @@ class Sheet:
     def find(self, role: str) -> str | None:
         """The column that plays a role, if any does."""
         columns = self.table.column_names
-        preferred = getattr(self.reading.columns, role) + ["hostid"] * (
-            role == "id" and self.reading.format == "webspam"
-        )
+        preferred = getattr(self.reading.columns, role)
+        if role == "id" and self.reading.format == "webspam":  # its tables have `hostname` too
+            preferred = [*preferred, "hostid"]
         for names in [*({plain(name)} for name in preferred), set(USUAL_NAMES[role].split())]:
             found = [column for column in columns if plain(column) in names]
             if len(found) > 1:

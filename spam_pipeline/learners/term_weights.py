@@ -23,9 +23,8 @@ class TermLearner:
         users = _users(X, np.arange(len(part)))
         shared = np.flatnonzero(users > 1)
         # Common terms come first, so that their weights stay in the cache.
-        self.columns = shared[np.argsort(-users[shared].clip(max=2**14).astype(np.int16), kind="stable")].astype(
-            np.int32
-        )
+        commonness = users[shared].clip(max=2**14).astype(np.int16)
+        self.columns = shared[np.argsort(-commonness, kind="stable")].astype(np.int32)
         numbers = np.full(X.shape[1], -1, np.int32)
         numbers[self.columns] = np.arange(len(shared))
         self.X = sparse.csr_array(_renumber(*arrays(X), numbers, users[shared].sum()), shape=(len(part), len(shared)))
@@ -47,10 +46,8 @@ class TermLearner:
         shares = (users[:, known] + 1) / (users[:, known] + 1).sum(axis=1, keepdims=True).clip(1)
         squares = np.log((1 + training.sum()) / (1 + total[known])) + 1
         squares *= abs(np.log(shares[1] / shares[0]))
-        scale = np.zeros(len(total))
-        scale[known] = np.sqrt(
-            squares * total[known].sum() / max((squares * total[known]).sum(), 1e-9)
-        )  # rows keep their length
+        scale = np.zeros(len(total))  # such that rows keep their length
+        scale[known] = np.sqrt(squares * total[known].sum() / max((squares * total[known]).sum(), 1e-9))
         weights, bias = solve_svm(self.X, self.positive, self.cost * training, TOLERANCE, scale)
         return weights.astype(np.float32), bias
 

@@ -116,9 +116,10 @@ def _giveaway(column: pd.Series, spam: np.ndarray) -> str | None:
         found = np.flatnonzero((shares[marked] >= MUCH) & (shares[1 - marked] <= ALMOST_NONE) & surprising)
         if len(found):
             is_missing = pd.isna(values[found[0] if found[0] < len(values) else commonest])
-            what = ["one value", "having no value", "an unusual value", "having a value"][
-                2 * (found[0] == len(values)) + is_missing
-            ]
+            if found[0] < len(values):
+                what = "having no value" if is_missing else "one value"
+            else:
+                what = "having a value" if is_missing else "an unusual value"
             return f"{what} marks {shares[marked, found[0]]:.0%} of {name} items and almost no others"
     return None
 
@@ -142,9 +143,7 @@ def words_are_known(evidence: Evidence, trained_on: pd.Index) -> Check:
         counts = evidence["token_counts"].values
         training, others = counts[is_training].indices, counts[~is_training].indices
         seen = np.bincount(training, minlength=counts.shape[1])
-        usual, new = (
-            (seen[training] == 1).sum() / max(len(training), 1),
-            (seen[others] == 0).sum() / max(len(others), 1),
-        )
+        usual = (seen[training] == 1).sum() / max(len(training), 1)
+        new = (seen[others] == 0).sum() / max(len(others), 1)
     finding = f"{new:.0%} of the words of unlabelled items are unknown to the detector; {usual:.0%} is usual."
     return verdict("words_are_known", new < usual + 0.2, finding, "Label some recent items.", False)

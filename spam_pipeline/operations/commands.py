@@ -55,9 +55,8 @@ def score_files(
 
     def parts() -> Iterator[pd.DataFrame]:
         for part in detector.score_in_parts(posts or None, features, graph or None, names or None, reasons=reasons):
-            counts.update(
-                part["decision"].where(part["score"].notna(), f"with {NOT_ENOUGH_EVIDENCE}").value_counts().to_dict()
-            )
+            outcomes = part["decision"].where(part["score"].notna(), f"with {NOT_ENOUGH_EVIDENCE}")
+            counts.update(outcomes.value_counts().to_dict())
             yield part
 
     write_table(out, parts())

@@ -67,10 +67,7 @@ def _assemble(build: Build, labels: pd.DataFrame, items: pd.DataFrame, hosts: bo
 
 def _summarise(detector: Detector) -> dict[str, Any]:
     spam, raw = detector.sample
-    legitimate, rates = (
-        int((~spam).sum()),
-        {"block": detector.policy.block_rate, "review": detector.policy.review_rate},
-    )
+    legitimate = int((~spam).sum())
     summary = {
         "id": detector.id,
         "model": detector.model.name,
@@ -82,10 +79,10 @@ def _summarise(detector: Detector) -> dict[str, Any]:
     for decision, threshold in detector.thresholds.items():
         cost = confusion(spam, raw > threshold)
         summary[decision] = cost | {
-            "rate": rates[decision],
+            "rate": detector.policy.rates[decision],
             "threshold": float(detector.probabilities(threshold)) if math.isfinite(threshold) else None,
             "upper_bound": float(upper_bound(cost["confusion"]["fp"], legitimate)),
-            "labels_needed": max(labels_needed(rates[decision]) - legitimate, 0),
+            "labels_needed": max(labels_needed(detector.policy.rates[decision]) - legitimate, 0),
         }
     return summary
 

@@ -43,10 +43,9 @@ def _own_reason(step: Step, record: Record | None, code: str) -> str | None:
         return "not built yet"
     if record.code != code:
         return "spam-pipeline or a library changed"
-    if changed := [
-        name for name in step.settings | record.settings if step.settings.get(name) != record.settings.get(name)
-    ]:
-        return f"the setting {changed[0]} changed"
+    for setting in step.settings | record.settings:
+        if step.settings.get(setting) != record.settings.get(setting):
+            return f"the setting {setting} changed"
     try:
         inputs = step.stamp_inputs(record.inputs)
     except (InputError, OSError) as error:

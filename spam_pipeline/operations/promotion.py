@@ -49,17 +49,14 @@ def contest(
     resampled = bootstrap_aucs(spam, scores)
     low, high = interval(resampled["candidate"] - resampled["incumbent"])
     figures = {"items": len(old), "incumbent_auc": before, "candidate_auc": after, "difference_interval": [low, high]}
-    why = (
-        f"AUC {after:.4f} against {before:.4f} on {len(old):,} unchanged items (difference {low:+.4f} to {high:+.4f})."
-    )
+    why = f"AUC {after:.4f} against {before:.4f} on {len(old):,} unchanged items"
+    why += f" (difference {low:+.4f} to {high:+.4f})."
 
     if len(new) >= max(SIZEABLE_COUNT, SIZEABLE_SHARE * len(incumbent)):
         new = new.assign(score=score_by_incumbent(new.index)).dropna(subset="score")
         if len(new) >= SIZEABLE_COUNT and (ceiling := _best_case_auc(new, old)) < 0.5:
-            why = (
-                f"The detector in use ranks the {len(new):,} new labels below chance (AUC at most {ceiling:.2f}). {why}"
-            )
-            return Outcome(HELD, why, figures)
+            doubt = f"The detector in use ranks the {len(new):,} new labels below chance (AUC at most {ceiling:.2f})."
+            return Outcome(HELD, f"{doubt} {why}", figures)
     return Outcome(LOST if high < -SHOWN_LOSS or before - after > LARGEST_LOSS else PROMOTED, why, figures)
 
 

@@ -44,6 +44,5 @@ def write_table(path: Path, parts: Iterable[pd.DataFrame]) -> None:
 def ranking(scores: pd.Series) -> str:
     """`id<TAB>score`, highest first, without a header."""
     ordered = scores.sort_values(ascending=False, kind="stable")
-    return ordered.set_axis(defuse(pa.array(ordered.index)).to_pylist()).to_csv(
-        sep="\t", header=False, lineterminator="\n"
-    )
+    ordered.index = defuse(pa.array(ordered.index)).to_pylist()
+    return ordered.to_csv(sep="\t", header=False, lineterminator="\n")

@@ -16,7 +16,7 @@ Line = tuple[Sequence[float] | np.ndarray, Sequence[float] | np.ndarray]
 
 
 def new_axes(**labels: Any) -> Axes:
-    axes = Figure(figsize=(4.4, 3.5)).add_axes((0.15, 0.14, 0.81, 0.82), **labels)
+    axes = Figure(figsize=(4.4, 3.5)).add_axes((0.18, 0.14, 0.78, 0.82), **labels)
     axes.set_prop_cycle(color=COLOURS)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="#e8e8e8")

@@ -103,12 +103,10 @@ class Web:
     def write_commoncrawl(self, folder: Path) -> None:
         reversed_names = join(".", "example", self.domains, self.subdomains)
         for number, (hosts, sources, targets) in enumerate(self.shards()):
-            with gzip.open(
-                make_folder(folder / "vertices") / f"part-{number:05}.txt.gz", "wb", compresslevel=1
-            ) as file:
-                write_rows(file, "\t", np.arange(hosts.start, hosts.stop), reversed_names[hosts])
-            with gzip.open(make_folder(folder / "edges") / f"part-{number:05}.txt.gz", "wb", compresslevel=1) as file:
-                write_rows(file, "\t", sources, targets)
+            vertices = np.arange(hosts.start, hosts.stop), reversed_names[hosts]
+            for kind, columns in [("vertices", vertices), ("edges", (sources, targets))]:
+                with gzip.open(make_folder(folder / kind) / f"part-{number:05}.txt.gz", "wb", compresslevel=1) as file:
+                    write_rows(file, "\t", *columns)
         judged, labels = self._judge(0.5)
         with (folder / "labels.csv").open("wb") as file:
             file.write(b"host,label\n")

@@ -21,6 +21,8 @@ _HREF = re.compile(r"""href\s*=\s*["']?([^\s"'>]+)""", re.IGNORECASE)
 _BREAKING_TAG = re.compile(r"</?(?:a|br|p|div|li|tr|td|h\d|hr|img|blockquote)\b", re.IGNORECASE)
 _ENTITY = re.compile(r"&#?\w{1,32};")
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\u0300-\u036f]")
+# Normalising a long run of combining marks takes quadratic time, and no language needs one.
+_MARK_RUN = regex.compile(r"([\p{M}\uff9e\uff9f]{8})[\p{M}\uff9e\uff9f]+")
 _LOOK_ALIKES = dict(
     zip(
         "аеорсухіјѕԁһԛԝӏАВЕКМНОРСТУХІЈЅοαινρυΑΒΕΖΗΙΚΜΝΟΡΤΥΧɡɑᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘʀꜱᴛᴜᴠᴡʏᴢ",
@@ -40,18 +42,10 @@ def clean_text(text: str) -> str:
     for _ in range(2):  # exports often escape twice
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
     if not text.isascii():
-        text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", _unstack(text)))
+        text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", _MARK_RUN.sub(r"\1", text)))
         if _HAS_LOOK_ALIKE.search(text):
             text = _DISGUISED_WORD.sub(lambda word: word[0].translate(_TO_LATIN), text)
     return " ".join(text.split())[:MAX_ITEM]
-
-
-def _unstack(text: str) -> str:
-    """Normalising a long run of combining marks takes quadratic time, and no language needs one."""
-    return _MARK_RUN.sub(r"\1", text)
-
-
-_MARK_RUN = regex.compile(r"([\p{M}\uff9e\uff9f]{8})[\p{M}\uff9e\uff9f]+")
 
 
 def _visible_part(tag: re.Match[str]) -> str:

@@ -14,9 +14,9 @@ OF_A_POST = [
     "exclamation and question marks", "doubled characters", "opening with a mention", "opening with a capital",
     "ending with a link", "ending with punctuation", "share of words also in its other posts",
 ]  # fmt: skip
-POOLS = ["mean", "spread of", "least", "greatest"]
+POOLS = ["mean over posts", "spread over posts", "least in a post", "most in a post"]
 OF_AN_ITEM = ["number of posts", "variety of words", "variety of opening words", "variety of posts"]
-COLUMNS = [f"{pool} {measure} per post" for pool in POOLS for measure in OF_A_POST] + OF_AN_ITEM
+COLUMNS = pd.Index([f"{measure} ({pool})" for pool in POOLS for measure in OF_A_POST] + OF_AN_ITEM)
 MEASURES = len(OF_A_POST)
 SPACE, AT, HASH, COLON, SLASH, BANG, QUESTION = b" @#:/!?"
 
@@ -27,10 +27,7 @@ def measure_style(cleaned: pa.Table) -> pd.DataFrame:
     style = np.zeros((len(cleaned), len(COLUMNS)), np.float32)
     parallel_map(lambda items: _measure(data, offsets, starts[items.start :], style[items]), item_jobs(offsets[starts]))
     style[:, len(POOLS) * MEASURES] = cleaned["count"].to_numpy()
-    return pd.DataFrame(style, item_ids(cleaned), _COLUMN_INDEX, copy=False)
-
-
-_COLUMN_INDEX = pd.Index(COLUMNS)
+    return pd.DataFrame(style, item_ids(cleaned), COLUMNS, copy=False)
 
 
 @kernel
