@@ -185,3 +185,17 @@ def test_equal_columns_stack_and_others_join(file):
 def test_bad_feature_tables_name_the_cause(rest, message, file):
     with pytest.raises(InputError, match=message):
         read_features(reader(), {"t": file("id,x\na,1\nb,1\nc,1\nd,1\ne,1\n" + rest)})
+
+
+@pytest.mark.parametrize("content", ["id;x\na;12\nb;1.234\n", "id\tx\na\t12\nb\t1.230\n"])
+def test_a_point_that_may_mark_thousands_needs_the_setting(content, file):
+    with pytest.raises(InputError, match=r"line 3: .* could have a point for thousands"):
+        read_features(reader(), {"t": file(content)})
+    for decimal, factor in [(",", 1000), (".", 1)]:
+        table = read_features(reader(decimal=decimal), {"t": file(content)}).table
+        assert table["t.x"].tolist() == [12, pytest.approx(1.23 * factor, rel=0.01)]
+
+
+@pytest.mark.parametrize("content", ["id,x\na,12\nb,1.234\n", "id,x\na,12.000\nb,1.230\n", "id;x\na;0.125\nb;1.230\n"])
+def test_three_decimals_as_programs_write_them_are_decimals(content, file):
+    assert read_features(reader(), {"t": file(content)}).table.loc["b", "t.x"] < 2

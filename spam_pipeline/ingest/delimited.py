@@ -108,7 +108,7 @@ def _read(dialect: Dialect) -> Iterator[Sheet]:
                 verified = verify()
             sheet = rows.make_sheet(dialect.path, names, batch.columns, dialect.layout, partial(locate, done))
             done += len(batch)
-            yield sheet
+            yield replace(sheet, semicolons=dialect.delimiter == ";")
     except (pa.ArrowInvalid, UnicodeError) as error:
         verify()
         cause = "a row is longer than the limit" if "straddl" in str(error) else "cannot be read as a table"

@@ -83,6 +83,7 @@ class Sheet:
     table: pa.Table
     reading: Reading
     locate: Callable[[int], str]  # from a row of `table` to "line 12"
+    semicolons: bool = False  # they part the columns where the decimal mark is a comma
 
     def error(self, row: int, problem: str) -> InputError:
         return InputError(f"{self.path}, {self.locate(int(row))}: {problem}")

@@ -22,6 +22,7 @@ _SHAPES = {
     ".": r"^[-+]?([1-9]\d{0,2}(,\d{2,3})*,\d{3}|\d*)(\.\d*)?(e[-+]?\d+)?$",
     ",": r"^[-+]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?(e[-+]?\d+)?$",
 }
+_SET_DECIMAL = 'Set decimal = "." or "," in spam.toml.'
 _DAY_AND_MONTH = r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d\d)\b"
 _MONTH_NAME = r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b"
 _DATE = rf"^\d{{4}}[-/.]\d\d?[-/.]\d|{_DAY_AND_MONTH}|\d.*{_MONTH_NAME}.*\d\d|^{_MONTH_NAME}.*\d.*\d{{4}}"
@@ -84,15 +85,36 @@ def looks_like_dates(text: pa.Array) -> np.ndarray:
 
 def parse_numbers(sheet: Sheet, column: str) -> np.ndarray:
     """Floats, NaN where missing. Takes either decimal mark, grouped digits, units of money, and yes or no."""
-    if (numbers := plain_numbers(sheet, column)) is not None:
-        return numbers
+    numbers = plain_numbers(sheet, column)
+    if numbers is None:
+        numbers = _spelled_numbers(sheet, column)
+    if not sheet.reading.decimal and not _is_typed(sheet.table[column]):
+        _refuse_points_that_may_group(sheet, column, numbers)
+    return numbers
+
+
+def _refuse_points_that_may_group(sheet: Sheet, column: str, numbers: np.ndarray) -> None:
+    """In a column such as 12, 1.200 and 15.300, the points probably mark thousands."""
+    sizes = abs(numbers[np.isfinite(numbers) & (numbers != 0)])
+    if not (sizes.min(initial=1) >= 1 and sizes.max(initial=0) < 1000):
+        return
+    text = _bare(sheet.text(column))
+    pointed, grouped = matches(text, r"\."), matches(text, r"^[-+]?\d{1,3}\.\d{3}$")
+    # A program that writes 12 for 12.000 also writes 1.2 for 1.200.
+    if (pointed == grouped).all() and (
+        sheet.semicolons or (pointed.sum() < len(sizes) and matches(text, r"\..*0$").any())
+    ):
+        sheet.refuse(grouped, text, f"{{}} in '{column}' could have a point for thousands. {_SET_DECIMAL}")
+
+
+def _spelled_numbers(sheet: Sheet, column: str) -> np.ndarray:
     spelled = known_text(sheet, column)
     text = pc.if_else(is_among(spelled, YES), "1", pc.if_else(is_among(spelled, NO), "0", _bare(spelled)))
     present = np.asarray(text.is_valid())
     fits = {mark: matches(text, shape) | ~present for mark, shape in _SHAPES.items()}
     mark = sheet.reading.decimal or ("," if fits[","].sum() > fits["."].sum() else ".")
     if not sheet.reading.decimal and fits["."].sum() == fits[","].sum():
-        problem = f'{{}} in \'{column}\' could have a decimal comma. Set decimal = "." or "," in spam.toml.'
+        problem = f"{{}} in '{column}' could have a decimal comma. {_SET_DECIMAL}"
         sheet.refuse(matches(text, ",") & fits["."], spelled, problem)
     misfit = matches(text, "[.,]") & ~fits[mark]
     text = pc.replace_substring(pc.replace_substring(text, "," if mark == "." else ".", ""), ",", ".")
@@ -105,7 +127,7 @@ def parse_times(sheet: Sheet, column: str) -> np.ndarray:
     text = known_text(sheet, column)
     if matches(text.drop_null(), _NUMBER).all() and not matches(text, r"^(19|20)\d{6}$").any():
         numbers = np.asarray(text.cast(pa.float64()))
-        spreadsheet_days = (numbers - 25_569) * 86_400
+        spreadsheet_days = ((numbers - 25_569) * 86_400).round(3)
         return np.select([numbers > 1e11, numbers < 1e5], [numbers / 1000, spreadsheet_days], numbers)
     spelled = pc.if_else(matches(text, "^0000-00-00"), None, pc.utf8_upper(text)).to_pandas()
     times = pd.to_datetime(spelled, format="ISO8601", utc=True, errors="coerce").dt.as_unit("us")
