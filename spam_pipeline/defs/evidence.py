@@ -161,7 +161,7 @@ def _add_graph(asset: Factory, inputs: Inputs) -> None:
         def link_structure(
             build: Build, graph: Graph, link_features: pd.DataFrame, features: Features | None
         ) -> pd.DataFrame:
-            """One row a host: its degrees and reciprocity, and those and the table features of its neighbours."""
+            """One row a host: its degrees, reciprocity and rank ratios, and its neighbours' table features."""
             from spam_pipeline.graph.structure import measure_structure
 
             return measure_structure(graph, link_features, features)

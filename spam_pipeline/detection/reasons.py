@@ -84,6 +84,6 @@ def _spell(value: object, label: str) -> str:
     if isinstance(value, str):
         return mask(value)[:40]
     number = float(value)  # type: ignore[arg-type]
-    if label.startswith(("share of", "typical share of")):
+    if label.startswith("share of") and 0 <= number <= 1:
         return f"{number:.0%}"
     return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"

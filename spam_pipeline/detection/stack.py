@@ -71,8 +71,7 @@ class Stack(Stored):
 
 def _strongest(kind: str, plane: HashedPlane | NamedPlane, batch: Batch, sign: int) -> Parts:
     if isinstance(plane, NamedPlane):
-        terms = zip(batch.ids, plane.strongest(named_terms(kind, batch), 3, sign))
-        return [[part for part in own if not part[1].endswith(f" {id_}")][:2] for id_, own in terms]
+        return plane.strongest(named_terms(kind, batch), 2, sign)
     if kind == NAME:
         return [[(1.0, "")] for _ in batch.ids]
     corpora = batch.evidence["clean_corpora"]

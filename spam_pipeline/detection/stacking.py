@@ -43,7 +43,7 @@ class Stacker:
             self.kinds[POSTS] = self._cross_fit(batch.post_ngrams, HashedPlane, cost=0.5)
             self.kinds[LINKS] = self._cross_fit_named(batch.post_links, cost=0.1)
         if batch.evidence["graph"] is not None:
-            self.kinds[NEIGHBOURS] = self._cross_fit_named(batch.neighbours, cost=0.5)
+            self.kinds[NEIGHBOURS] = self._cross_fit_named(batch.neighbours, cost=0.25)
         if are_hosts(batch.ids):
             self.kinds[NAME] = self._cross_fit(batch.name_ngrams, HashedPlane, cost=0.2)
         columns_of(batch, 0, NAME in self.kinds)  # fills the batch's caches before threads share it

@@ -8,6 +8,7 @@ from spam_pipeline.graph.sums import degrees
 from spam_pipeline.ingest.graph import Graph
 
 PREFIXES = ["linked from ", "links to "]
+BUSIEST = 1000  # links; beyond them a hub would drown a host's other neighbours
 
 
 def link_names(graph: Graph) -> pd.Index:
@@ -15,9 +16,14 @@ def link_names(graph: Graph) -> pd.Index:
 
 
 def link_terms(graph: Graph, rows: np.ndarray) -> sparse.csr_array:
-    """A unit row for each host, and an empty one for -1. A host is its own neighbour, so that linked hosts overlap."""
+    """A unit row for each host, and an empty one for -1.
+
+    Busy neighbours weigh more: only they recur among the labelled hosts often enough to be learned from.
+    """
     known = np.flatnonzero(rows >= 0)
-    itself = sparse.csr_array((np.ones(len(known), bool), (known, rows[known])), shape=(len(rows), len(graph.hosts)))
-    terms = sparse.hstack([itself @ links + itself for links in (graph.inlinks, graph.outlinks)], format="csr")
-    weights = np.repeat(degrees(terms).clip(1) ** -0.5, degrees(terms)).astype(np.float32)
+    chosen = sparse.csr_array((np.ones(len(known), bool), (known, rows[known])), shape=(len(rows), len(graph.hosts)))
+    terms = sparse.hstack([chosen @ graph.inlinks, chosen @ graph.outlinks], format="csr")
+    squares = np.append(degrees(graph.outlinks), degrees(graph.inlinks))[terms.indices].clip(max=BUSIEST)
+    owners = np.repeat(np.arange(len(rows)), degrees(terms))
+    weights = np.sqrt(squares / np.bincount(owners, squares)[owners]).astype(np.float32)
     return sparse.csr_array((weights, terms.indices, terms.indptr), shape=terms.shape)

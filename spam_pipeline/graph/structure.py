@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from spam_pipeline.graph.sums import degrees, neighbour_means, neighbour_sums, ratio
+from spam_pipeline.graph.sums import degrees, neighbour_sums, ratio
 from spam_pipeline.ingest.features import Features
 from spam_pipeline.ingest.graph import Graph
 
@@ -15,31 +15,19 @@ def measure_structure(graph: Graph, link_features: pd.DataFrame, features: Featu
     own = {
         "links in": links_in,
         "links out": links_out,
+        "mutual links": mutual,
         "share of links in that are returned": ratio(mutual, links_in),
         "share of links out that are returned": ratio(mutual, links_out),
         "HostRank per link in": rank / (1 + links_in),
     }
     for name in link_features.filter(regex=r"^truncated\d+_f1$"):
         own[f"share of HostRank from beyond distance {name[9:-3]}"] = link_features[name].to_numpy() / rank
-    columns = {name: values.astype(np.float32) for name, values in (own | {"mutual links": mutual}).items()}
-
-    # Means are taken of logarithms, or one hub would decide them.
-    logs = np.log1p(np.column_stack(list(own.values())))
-    upstream, downstream = neighbour_means(inlinks, logs), neighbour_means(outlinks, logs)
-    for where, links, values in [
-        ("hosts linking here", None, upstream),
-        ("hosts it links to", None, downstream),
-        ("hosts that share its sources", inlinks, downstream),
-        ("hosts that share its targets", outlinks, upstream),
-        ("hosts two links upstream", inlinks, upstream),
-        ("hosts two links downstream", outlinks, downstream),
-    ]:
-        typical = np.expm1(values if links is None else neighbour_means(links, values)).astype(np.float32)
-        columns |= {f"typical {name}, of {where}": column for name, column in zip(own, typical.T)}
+    columns = {name: values.astype(np.float32) for name, values in own.items()}
 
     numbers = [name for name, kind in features.kinds.items() if kind != "category"] if features else []
     if features and numbers:
         table = features.table[numbers].reindex(graph.hosts).to_numpy(float)
+        # Means are taken of logarithms, or one hub would decide them.
         known, logs = ~np.isnan(table), np.nan_to_num(np.arcsinh(table))
         for where, links in [("hosts linking here", inlinks), ("hosts it links to", outlinks)]:
             counts = neighbour_sums(links, known)
