@@ -12,6 +12,7 @@ import numba
 import numpy as np
 import pyarrow as pa
 from numba.core import event
+from numba.extending import intrinsic
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -24,6 +25,13 @@ _thread = threading.local()
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk, and release the GIL so that `parallel_map` scales."""
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def _count_trailing_zeros(_typing: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, _, values: builder.cttz(values[0], context.get_constant(numba.b1, 1))
+
+
+trailing_zeros: Any = intrinsic(_count_trailing_zeros)  # for kernels: the lowest set bit, in one instruction
 
 
 def parallel_map(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:

@@ -7,7 +7,7 @@ from spam_pipeline.graph.sums import degrees, neighbour_sums, ratio
 from spam_pipeline.ingest.graph import Graph
 
 DAMPING = 0.85
-TOLERANCE = 1e-9  # in L1, as a share of the restart mass
+TOLERANCE = 1e-8  # in L1, as a share of the restart mass
 
 
 def propagate(

@@ -15,7 +15,8 @@ def structure(links: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
 
 def row_jobs(links: sparse.csr_array, links_a_job: int = 250_000) -> list[slice]:
     """Spans of rows with about equally many links."""
-    shares = np.linspace(0, links.nnz, min(links.nnz // links_a_job + 1, MOST_JOBS), endpoint=False)
+    jobs = min(2 ** (links.nnz // links_a_job).bit_length(), MOST_JOBS)  # a power of two shares out evenly
+    shares = np.linspace(0, links.nnz, jobs, endpoint=False)
     starts = np.unique(np.searchsorted(links.indptr, shares)).tolist()
     return [slice(*ends) for ends in zip(starts, [*starts[1:], links.shape[0]])]
 
@@ -32,7 +33,7 @@ def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
 def neighbour_sums(links: sparse.csr_array, values: np.ndarray) -> np.ndarray:
     """`links @ values` on all cores. `values` has a row a host; boolean links cost no copy."""
     indptr, indices = structure(links)
-    weights = np.empty(0) if links.dtype == bool else links.data.astype(np.float64)
+    weights = None if links.dtype == bool else links.data.astype(np.float64)
     values = np.require(values, np.float64, ["C", "W"])
     sums = np.zeros((links.shape[0], values.shape[1]))
     parallel_map(lambda rows: _add(indptr[rows.start :], indices, weights, values, sums[rows]), row_jobs(links))
@@ -44,15 +45,39 @@ def neighbour_means(links: sparse.csr_array, values: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _add(indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+def _add(
+    indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray | None, values: np.ndarray, sums: np.ndarray
+) -> None:
     for host in range(len(sums)):
-        if values.shape[1] == 1 and len(weights) == 0:
-            total = 0.0
-            for at in range(indptr[host], indptr[host + 1]):
-                total += values[indices[at], 0]
-            sums[host, 0] = total
-            continue
-        for at in range(indptr[host], indptr[host + 1]):
-            weight, neighbour = weights[at] if len(weights) else 1.0, indices[at]
-            for column in range(values.shape[1]):
-                sums[host, column] += weight * values[neighbour, column]
+        add_rows(values, indices, weights, indptr[host], indptr[host + 1], sums, host)
+
+
+@kernel
+def add_rows(
+    values: np.ndarray,
+    rows: np.ndarray,
+    weights: np.ndarray | None,
+    start: np.uint64,
+    stop: np.uint64,
+    sums: np.ndarray,
+    host: int,
+) -> None:
+    """Set `sums[host]` to the weighted sum of `values[rows[start:stop]]`.
+
+    Five columns at a time, so that the sums stay in registers. Beyond the last column, it is repeated.
+    """
+    last = values.shape[1] - 1
+    for first in range(0, last + 1, 5):
+        a, b, c = np.uint64(first), np.uint64(min(first + 1, last)), np.uint64(min(first + 2, last))
+        d, e = np.uint64(min(first + 3, last)), np.uint64(min(first + 4, last))
+        sum_a = sum_b = sum_c = sum_d = sum_e = 0.0
+        for at in range(start, stop):
+            weight, row = 1.0 if weights is None else weights[at], rows[at]
+            sum_a += weight * values[row, a]
+            if last > first:
+                sum_b += weight * values[row, b]
+                sum_c += weight * values[row, c]
+            if last > first + 2:
+                sum_d += weight * values[row, d]
+                sum_e += weight * values[row, e]
+        sums[host, e], sums[host, d], sums[host, c], sums[host, b], sums[host, a] = sum_e, sum_d, sum_c, sum_b, sum_a

@@ -18,7 +18,7 @@ FULLEST = 0.93 * BITS  # beyond this, a bitmap counts poorly
 
 def count_supporters(inlinks: sparse.csr_array) -> np.ndarray:
     """Exact counts, a column for each d. Time grows as hosts times links."""
-    sources = np.unique(inlinks.indices)  # only a host with an outlink supports another
+    sources = np.flatnonzero(np.bincount(inlinks.indices))  # only a host with an outlink supports another
     counts = np.zeros((DEPTH, inlinks.shape[0]), np.int64)
     for block in progress(spans(len(sources), BITS), "supporters"):
         counts += _sweep(inlinks, sources[block], np.arange(block.stop - block.start))

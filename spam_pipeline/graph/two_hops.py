@@ -5,14 +5,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy import sparse
 
-from spam_pipeline.graph.sums import degrees, row_jobs, structure
-from spam_pipeline.kernels import kernel, parallel_map
+from spam_pipeline.graph.sums import add_rows, degrees, row_jobs, structure
+from spam_pipeline.kernels import kernel, parallel_map, trailing_zeros
 
 SKETCH_SIZE = 256
 BITMAP_FROM = 1 / 256  # of all hosts; a longer row is merged quicker as a bitmap than link by link
 ONE = np.uint64(1)
-# The 64 powers of two leave 64 different remainders of 67, so a remainder tells which bit is set.
-BIT_OF_REMAINDER = np.bincount([2**bit % 67 for bit in range(64)], range(64)).astype(np.int64)
 
 
 def two_hop_means(
@@ -62,7 +60,6 @@ def _list_sets(
     means: np.ndarray,
 ) -> None:
     found, members = np.zeros(bitmaps.shape[1], np.uint64), np.empty(len(measures), np.uint32)
-    weights = np.ones(len(measures))
     for host in range(len(means)):
         for via in inner[inner_indptr[host] : inner_indptr[host + 1]]:
             row = bitmap_of[via]
@@ -72,16 +69,17 @@ def _list_sets(
             else:
                 for at in range(outer_indptr[via], outer_indptr[via + 1]):
                     found[outer[at] >> 6] |= ONE << np.uint64(outer[at] & 63)
-        count = 0
+        count = np.uint64(0)
         for word in range(len(found)):
             bits = found[word]
             while bits:
-                rest = bits & (bits - ONE)
-                members[count] = 64 * word + BIT_OF_REMAINDER[(bits ^ rest) % np.uint64(67)]
-                bits = rest
-                count += 1
+                members[count] = np.uint64(64 * word) + trailing_zeros(bits)
+                bits &= bits - ONE
+                count += ONE
         found[:] = 0
-        _weighted_mean(measures, members[:count], weights, means[host])
+        add_rows(measures, members, None, np.uint64(0), count, means, host)
+        for column in range(means.shape[1]):
+            means[host, column] /= max(count, ONE)
 
 
 @kernel
@@ -116,30 +114,13 @@ def _sample_sets(
         if count > size:
             count, limit = np.uint64(size), _keep_lowest(members[:count], size)
 
+        total = 0.0
         for at in range(count):
             weights[at] = 1.0 if limit == n else 1 / min(1.0, importance[members[at]] * priority[limit])
-        _weighted_mean(measures, members[:count], weights, means[host])
-
-
-@kernel
-def _weighted_mean(measures: np.ndarray, members: np.ndarray, weights: np.ndarray, mean: np.ndarray) -> None:
-    """Five columns at a time, so that the sums stay in registers. Beyond the last column, it is repeated."""
-    last = len(mean) - 1
-    for first in range(0, len(mean), 5):
-        b, c = np.uint64(min(first + 1, last)), np.uint64(min(first + 2, last))
-        a, d, e = np.uint64(first), np.uint64(min(first + 3, last)), np.uint64(min(first + 4, last))
-        total = sum_a = sum_b = sum_c = sum_d = sum_e = 0.0
-        for at in range(len(members)):
-            weight, row = weights[at], members[at]
-            total += weight
-            sum_a += weight * measures[row, a]
-            sum_b += weight * measures[row, b]
-            sum_c += weight * measures[row, c]
-            sum_d += weight * measures[row, d]
-            sum_e += weight * measures[row, e]
-        total = max(total, 1.0)
-        mean[a], mean[b], mean[c] = sum_a / total, sum_b / total, sum_c / total
-        mean[d], mean[e] = sum_d / total, sum_e / total
+            total += weights[at]
+        add_rows(measures, members, weights, np.uint64(0), count, means, host)
+        for column in range(means.shape[1]):
+            means[host, column] /= max(total, 1.0)
 
 
 @kernel
