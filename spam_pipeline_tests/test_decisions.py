@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 from spam_pipeline import InputError, load_detector
 from spam_pipeline.detection import partitions
 from spam_pipeline.detection.stack import LINKS, POSTS
+from spam_pipeline.text import ngrams
 from spam_pipeline.text.names import as_corpora
 from spam_pipeline.text.ngrams import BUCKETS, count_ngrams
 from spam_pipeline_tests.sites import CHATTING, SELLING, Workspace, accounts, links, profiles
@@ -106,6 +107,7 @@ def test_an_item_scores_the_same_alone_in_a_batch_and_from_the_command_line(site
     posts, scored = newcomers
     posts.sample(frac=1, random_state=0).to_csv(tmp_path / "new.csv", index=False)
     monkeypatch.setattr(partitions, "MOST_IN_MEMORY", 200_000)  # so that it goes through the disk
+    monkeypatch.setattr(ngrams, "MOST_TEXT", 1000)  # and n-grams are counted batch by batch
     site.command("score", "site", "--posts", tmp_path / "new.csv", "--out", tmp_path / "out.csv")
     written = pd.read_csv(tmp_path / "out.csv").sort_values("id", ignore_index=True)
     assert written.columns.tolist() == ["id", "score", "decision", "reasons", "label"]

@@ -17,6 +17,7 @@ from spam_pipeline.ingest.features import read_features
 from spam_pipeline.ingest.graph import read_graph
 from spam_pipeline.ingest.posts import read_posts
 from spam_pipeline.ingest.reader import Reader
+from spam_pipeline.text import ngrams
 from spam_pipeline.text.corpora import build_corpora
 from spam_pipeline_tests.sites import accounts, links, profiles
 
@@ -68,6 +69,18 @@ def test_a_held_out_label_leaves_its_score_alone_on_any_number_of_cores(name, ho
     after = score(name, folds=flipped)
     assert np.array_equal(before[held_out], after[held_out])
     assert not np.array_equal(before[~held_out], after[~held_out])
+
+
+def test_with_too_much_text_stack_trains_on_a_sample_and_leaks_nothing(hosts, monkeypatch):
+    labels, score = hosts
+    folds = fold(labels)
+    whole = score("stack", folds=folds)
+    monkeypatch.setattr(ngrams, "MOST_TEXT", 40_000)
+    sampled, held_out = score("stack", folds=folds), (folds["fold"] == 2).to_numpy()
+    assert not np.allclose(sampled, whole)
+    assert roc_auc_score(folds["label"], sampled) > 0.85
+    flipped = score("stack", folds=folds.assign(label=folds["label"] ^ held_out))
+    assert np.array_equal(sampled[held_out], flipped[held_out])
 
 
 def test_folds_are_stratified_and_keep_a_domain_together():

@@ -99,10 +99,11 @@ def _add_posts(asset: Factory, inputs: Inputs) -> None:
 
     @asset(checks=["finite_and_aligned"])
     def ngram_counts(build: Build, clean_corpora: pa.Table) -> Matrix:
-        """Items by hashed word and character n-grams."""
-        from spam_pipeline.text.ngrams import count_ngrams
+        """Items by hashed word and character n-grams. Empty past 50 MB of text, which is counted batch by batch."""
+        from spam_pipeline.text.ngrams import count_if_few
 
-        return _checked(build, count_ngrams(clean_corpora), clean_corpora["id"])
+        counts = count_if_few(clean_corpora)
+        return _checked(build, counts, clean_corpora["id"] if len(counts.rows) else counts.rows)
 
     @asset()
     def style(build: Build, clean_corpora: pa.Table) -> pd.DataFrame:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from spam_pipeline.operations.build import Build
 
 TABLES = ["features", "link_features", "trust_features"]
-STACK = [*TABLES, "graph", "link_structure", "ngram_counts", "style", "post_links"]
+STACK = [*TABLES, "graph", "link_structure", "clean_corpora", "ngram_counts", "style", "post_links"]
 
 
 def evidence_of(asset: Factory, model: str) -> list[str]:

@@ -18,8 +18,9 @@ from spam_pipeline.graph.trust import choose_seeds, spread_trust
 from spam_pipeline.storage import Matrix, Stored
 from spam_pipeline.text import names
 from spam_pipeline.text.clean import clean_corpora
+from spam_pipeline.text.corpora import corpora_of
 from spam_pipeline.text.links import find_links
-from spam_pipeline.text.ngrams import count_ngrams, weigh_ngrams
+from spam_pipeline.text.ngrams import count_if_few, count_ngrams, weigh_ngrams
 from spam_pipeline.text.style import measure_style
 from spam_pipeline.text.terms import build_tf_matrix, build_vocabulary
 from spam_pipeline.text.tokens import count_tokens
@@ -78,7 +79,7 @@ OF_TEXT: dict[str, Callable[[Evidence], Any]] = {
     "vocabulary": lambda e: build_vocabulary(e["token_counts"].names, e.recipe.language),
     "tf_matrix": lambda e: build_tf_matrix(e["token_counts"], e["vocabulary"]),
     "clean_corpora": lambda e: clean_corpora(e["corpora"]),
-    "ngram_counts": lambda e: count_ngrams(e["clean_corpora"]),
+    "ngram_counts": lambda e: count_if_few(e["clean_corpora"]),
     "style": lambda e: measure_style(e["clean_corpora"]),
     "post_links": lambda e: find_links(e["clean_corpora"]),
 }
@@ -103,7 +104,10 @@ class Batch:
 
     @cached_property
     def post_ngrams(self) -> sparse.csr_array:
-        return weigh_ngrams(self.evidence["ngram_counts"].take(self.ids))
+        counts = self.evidence["ngram_counts"]
+        if counts.rows.empty:
+            counts = count_ngrams(corpora_of(self.evidence["clean_corpora"], self.ids))
+        return weigh_ngrams(counts.take(self.ids))
 
     @cached_property
     def post_links(self) -> Matrix:

@@ -11,7 +11,7 @@ from spam_pipeline.detection.reasons import Reasons
 from spam_pipeline.learners.forest import Forest
 from spam_pipeline.learners.smooth import SmoothModel
 from spam_pipeline.storage import Matrix, Stored
-from spam_pipeline.text.corpora import item_ids
+from spam_pipeline.text.corpora import corpora_of
 from spam_pipeline.text.phrases import strongest_phrases
 
 POSTS, LINKS, NAME, NEIGHBOURS = "wording of posts", "hosts linked to", "wording of the name", "neighbours"
@@ -74,7 +74,6 @@ def _strongest(kind: str, plane: HashedPlane | NamedPlane, batch: Batch, sign: i
         return plane.strongest(named_terms(kind, batch), 2, sign)
     if kind == NAME:
         return [[(1.0, "")] for _ in batch.ids]
-    corpora = batch.evidence["clean_corpora"]
-    rows = item_ids(corpora).get_indexer(batch.ids)
-    phrases = iter(strongest_phrases(corpora.take(rows[rows >= 0]), plane.dense, sign))
-    return [next(phrases) if row >= 0 else [] for row in rows]
+    corpora = corpora_of(batch.evidence["clean_corpora"], batch.ids)
+    phrases = dict(zip(corpora["id"].to_pylist(), strongest_phrases(corpora, plane.dense, sign)))
+    return [phrases.get(id_, []) for id_ in batch.ids]

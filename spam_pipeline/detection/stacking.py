@@ -5,21 +5,25 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
 from spam_pipeline.detection.encoding import Encoding
-from spam_pipeline.detection.evidence import Batch
+from spam_pipeline.detection.evidence import Batch, Evidence
 from spam_pipeline.detection.planes import HashedPlane, NamedPlane
 from spam_pipeline.detection.stack import LINKS, NAME, NEIGHBOURS, POSTS, Stack, columns_of
+from spam_pipeline.ids import lottery
 from spam_pipeline.ingest.hosts import are_hosts
 from spam_pipeline.kernels import parallel_map
 from spam_pipeline.learners.boosting import boost_trees
 from spam_pipeline.learners.smooth import fit_smooth
 from spam_pipeline.learners.term_weights import TermLearner
 from spam_pipeline.storage import Matrix
-from spam_pipeline.text import style
+from spam_pipeline.text import ngrams, style
+from spam_pipeline.text.corpora import item_ids, text_sizes
 
 TREES_EARN_HALF = 600  # items of the rarer class; with fewer, the smooth model carries more of the score
+ROW_COST = 100  # in bytes of text, for its dense columns
 Parts = frozenset[int]
 
 
@@ -32,8 +36,10 @@ class CrossFitted:
 
 
 class Stacker:
-    def __init__(self, batch: Batch, folds: pd.DataFrame, seed: int) -> None:
-        self.batch, self.seed = batch, seed
+    def __init__(self, evidence: Evidence, folds: pd.DataFrame, seed: int) -> None:
+        folds = _affordable(folds, evidence["clean_corpora"], seed)
+        self.batch = batch = Batch(evidence, folds.index)
+        self.seed = seed
         self.spam, self.part = folds["label"].to_numpy() == 1, folds["part"].to_numpy()
         self.folds = [frozenset({2 * fold, 2 * fold + 1}) for fold in range(folds["fold"].max() + 1)]
         # The inner folds are the other outer ones, so the fit without folds a and b serves both a and b.
@@ -94,3 +100,16 @@ class Stacker:
             if not inner <= held_out:
                 scores[self._rows_of(inner)] = fitted.scores[held_out | inner][self._rows_of(inner)]
         return scores
+
+
+def _affordable(folds: pd.DataFrame, cleaned: pa.Table | None, seed: int) -> pd.DataFrame:
+    """The rows to train on: all, or as many as fit in memory, with the classes taking turns.
+
+    Each part has its own allowance, so that no held-out label changes which rows train.
+    """
+    rows = folds.iloc[np.argsort(lottery(folds.index, seed + 4))].assign(cost=ROW_COST)
+    if cleaned is not None:
+        rows["cost"] += pd.Series(text_sizes(cleaned), item_ids(cleaned)).reindex(rows.index, fill_value=0)
+    rows = rows.iloc[np.argsort(rows.groupby(["part", "label"]).cumcount().to_numpy(), kind="stable")]
+    spent = rows.groupby("part")["cost"].cumsum()
+    return folds[spent.reindex(folds.index) <= ngrams.MOST_TEXT / (folds["part"].max() + 1)]

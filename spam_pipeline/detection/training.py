@@ -55,7 +55,7 @@ def train(
         if name == "stack":
             from spam_pipeline.detection.stacking import Stacker  # the papers' models need no XGBoost
 
-            fit = Stacker(batch, folds, dataset.seed).fit
+            fit = Stacker(evidence, folds, dataset.seed).fit
         elif name in TEXT_MODELS:
             tf, fit = batch.terms("tf_matrix"), fit_terms
         # Ensembles spread their members over the cores more evenly than five folds would.

@@ -22,8 +22,10 @@ def link_terms(graph: Graph, rows: np.ndarray) -> sparse.csr_array:
     """
     known = np.flatnonzero(rows >= 0)
     chosen = sparse.csr_array((np.ones(len(known), bool), (known, rows[known])), shape=(len(rows), len(graph.hosts)))
-    terms = sparse.hstack([chosen @ graph.inlinks, chosen @ graph.outlinks], format="csr")
-    squares = np.append(degrees(graph.outlinks), degrees(graph.inlinks))[terms.indices].clip(max=BUSIEST)
+    sources, targets = chosen @ graph.inlinks, chosen @ graph.outlinks
+    for own, back in [(sources, graph.outlinks), (targets, graph.inlinks)]:
+        own.data = (back.indptr[own.indices + 1] - back.indptr[own.indices]).clip(max=BUSIEST)
+    terms = sparse.hstack([sources, targets], format="csr")
     owners = np.repeat(np.arange(len(rows)), degrees(terms))
-    weights = np.sqrt(squares / np.bincount(owners, squares)[owners]).astype(np.float32)
+    weights = np.sqrt(terms.data / np.bincount(owners, terms.data)[owners]).astype(np.float32)
     return sparse.csr_array((weights, terms.indices, terms.indptr), shape=terms.shape)

@@ -5,7 +5,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spam_pipeline.ids import as_index
+from spam_pipeline.ids import as_index, positions_in
+from spam_pipeline.kernels import string_buffers
 
 BYTES_A_JOB = 2**21
 
@@ -40,3 +41,15 @@ def item_jobs(item_offsets: np.ndarray, bytes_a_job: int = BYTES_A_JOB) -> list[
     marks = np.arange(item_offsets[0], item_offsets[-1] + 1, bytes_a_job)
     starts = np.unique(np.searchsorted(item_offsets, marks)).tolist()
     return [slice(*ends) for ends in zip(starts, [*starts[1:], len(item_offsets) - 1])]
+
+
+def corpora_of(corpora: pa.Table, ids: pd.Index) -> pa.Table:
+    """The rows of those `ids` that have one, in their order."""
+    rows = positions_in(ids, item_ids(corpora))
+    return corpora.take(rows[rows >= 0])
+
+
+def text_sizes(corpora: pa.Table) -> np.ndarray:
+    """Each item's bytes."""
+    posts, starts = flatten(corpora)
+    return np.diff(string_buffers(posts)[1][starts])

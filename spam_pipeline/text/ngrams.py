@@ -8,7 +8,7 @@ from scipy import sparse
 from spam_pipeline.kernels import kernel, parallel_map, string_buffers
 from spam_pipeline.products import arrays
 from spam_pipeline.storage import Matrix
-from spam_pipeline.text.corpora import flatten, item_ids, item_jobs
+from spam_pipeline.text.corpora import flatten, item_ids, item_jobs, text_sizes
 from spam_pipeline.text.tokens import FNV_PRIME, FNV_START, FOLDED
 
 # These and the hash are part of the detector format: a stored weight belongs to a column.
@@ -20,6 +20,12 @@ SPACE = ord(" ")
 WORD_LENGTH = 0.6
 DAMPED = 1 + np.log(np.arange(256.0).clip(1))
 MOST_A_BYTE = LONGEST - SHORTEST + 3
+MOST_TEXT = 50_000_000  # bytes whose n-grams are held at once; to train on them takes fifty times as much
+
+
+def count_if_few(cleaned: pa.Table) -> Matrix:
+    """Without rows if there is too much text. Counting each batch as it is needed is then quicker than storing."""
+    return count_ngrams(cleaned if text_sizes(cleaned).sum() <= MOST_TEXT else cleaned.slice(0, 0))
 
 
 def count_ngrams(cleaned: pa.Table) -> Matrix:
