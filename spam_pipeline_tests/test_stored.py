@@ -1,0 +1,47 @@
+"""What each release stored must open in this one. The files in `stored/` are synthetic, and are never regenerated."""
+
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from spam_pipeline import InputError, load_detector, storage
+from spam_pipeline_tests.sites import Workspace
+
+STORED = Path(__file__).parent / "stored"
+every_version = pytest.mark.parametrize("folder", [STORED / str(n + 1) for n in range(storage.FORMAT_VERSION)])
+
+
+@every_version
+def test_stored_detectors_give_the_scores_that_they_gave(folder):
+    for name, expected in pd.read_csv(folder / "scores.csv", na_filter=False).groupby("dataset"):
+        detector = load_detector(folder / "state" / name)
+        scores = detector.score(folder / "posts.csv", {"profile": folder / "profile.csv"}, folder / "edges.csv")
+        assert scores["score"].tolist() == pytest.approx(expected["score"].tolist(), abs=1e-4)
+        assert scores[["id", "decision", "label"]].equals(expected[["id", "decision", "label"]].reset_index(drop=True))
+
+
+@every_version
+def test_a_stored_config_history_and_verdicts_carry_on(folder, tmp_path):
+    site = Workspace(shutil.copytree(folder, tmp_path / "site"))
+    state = shutil.move(site.folder / "state", site.folder / "data/state")
+    first = load_detector(state / "terms").id
+    assert "on 70 unchanged items" in site.run("terms")
+    site.run("terms", "--accept")
+    labels = pd.read_csv(site.folder / "data/output/terms/scores.csv", index_col="id", na_filter=False)["label"]
+    assert labels[["u70.example", "u71.example", "u72.example"]].tolist() == ["spam", "nonspam", ""]
+    assert f"Detector {first} is in use" in site.command("rollback", "terms")
+
+
+@pytest.mark.parametrize(
+    ("manifest", "message"),
+    [({"format_version": 999}, "newer spam-pipeline"), ({"format_version": 1, "value": {"Popen": []}}, "damaged")],
+)
+def test_a_newer_or_foreign_file_is_refused(manifest, message, tmp_path):
+    with zipfile.ZipFile(tmp_path / "detector.zip", "w") as archive:
+        archive.writestr("manifest.json", json.dumps(manifest))
+    with pytest.raises(InputError, match=message):
+        load_detector(tmp_path)
