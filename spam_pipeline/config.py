@@ -2,6 +2,7 @@
 
 import difflib
 import glob
+import os
 import re
 import tomllib
 import zoneinfo
@@ -42,7 +43,8 @@ def _as_list(value: Any) -> Any:
 
 def _beside_config(patterns: list[str], info: ValidationInfo) -> list[str]:
     folder = Path(glob.escape(str(info.context or "")))
-    return [str(folder / Path(pattern.replace("\\", "/")).expanduser()) for pattern in patterns]
+    # Path.expanduser would fail on a name such as ~labels.csv.
+    return [str(folder / os.path.expanduser(pattern.replace("\\", "/"))) for pattern in patterns]  # noqa: PTH111
 
 
 def names_a_file(entry: str) -> bool:

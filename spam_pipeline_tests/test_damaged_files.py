@@ -4,25 +4,7 @@ import pytest
 from spam_pipeline.errors import InputError
 from spam_pipeline_tests.parsers import PARSERS
 
-PIECES = [
-    b"",
-    b"\n",
-    b"\r",
-    b"\t",
-    b",",
-    b";",
-    b'"',
-    b"'",
-    b"\\",
-    b"#",
-    b":",
-    b" ",
-    b"\0",
-    b"\xff",
-    b"-1",
-    b"9" * 25,
-    b"e9",
-]
+PIECES = [b"", b"-1", b"9" * 25, b"e9", *(bytes([byte]) for byte in b"\n\r\t,;\"'\\#: ~\0\x1c\xff")]
 
 
 @pytest.mark.parametrize("name", PARSERS)

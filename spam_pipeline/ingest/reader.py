@@ -32,7 +32,7 @@ class Reader:
         parts = []
         for sheet in (sheet for path in self.names_files for sheet in read_sheets(path, layout)):
             if sheet.table.num_columns < 2:
-                raise sheet.error(0, "expected a host's number and its name.")
+                raise InputError(f"{sheet.path}: expected a host's number and its name on each line.")
             numbers, names = map(sheet.text, sheet.table.column_names[:2])
             sheet.refuse(numbers.to_pandas().duplicated(), numbers, "the host number {} is repeated.")
             if self.reading.format == "commoncrawl":

@@ -38,7 +38,7 @@ def read_host_graph(path: Path, reading: Reading) -> tuple[Sheet, np.ndarray, np
     """A sheet of the hosts' numbers, then each link's source, target (rows of that sheet) and count."""
     lines = enumerate(rows.read_lines(path, reading.encoding), 1)
     first = next(((number, line) for number, line in lines if line.strip()), (1, ""))
-    declared = int(first[1]) if re.fullmatch(r"\d{1,9}", first[1].strip(), re.ASCII) else None
+    declared = int(first[1].strip()) if re.fullmatch(r"\d{1,9}", first[1].strip(), re.ASCII) else None
     sources: list[int] = []
     numbers, links = [], []
     for number, line in lines if declared is not None else chain([first], lines):
