@@ -55,6 +55,7 @@ def main() -> None:
     # Imports make millions of objects that never become garbage. Looking through them takes a second a run.
     gc.set_threshold(200_000, 50, 100)
     atexit.register(gc.freeze)
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own would hold on to gigabytes between steps
 
 
 def project_command(command: Callable[..., None]) -> click.Command:

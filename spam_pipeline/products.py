@@ -33,6 +33,13 @@ def mean_of_rows(X: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
     return total
 
 
+def column_users(X: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
+    """How many of these rows have each column."""
+    counts = np.zeros(X.shape[1], np.int32)
+    _count(*arrays(X)[:2], rows, counts)
+    return counts
+
+
 @kernel
 def _row_products(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, w: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(out)):
@@ -48,3 +55,10 @@ def _add_rows(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, rows: n
     for row in rows:
         for at in range(indptr[row], indptr[row + 1]):
             total[indices[at]] += data[at] * share
+
+
+@kernel
+def _count(indptr: np.ndarray, indices: np.ndarray, rows: np.ndarray, counts: np.ndarray) -> None:
+    for row in rows:
+        for at in range(indptr[row], indptr[row + 1]):
+            counts[indices[at]] += 1

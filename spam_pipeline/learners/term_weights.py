@@ -10,7 +10,7 @@ from scipy import sparse
 
 from spam_pipeline.kernels import kernel, parallel_map
 from spam_pipeline.learners.svm import solve_svm
-from spam_pipeline.products import arrays, row_products
+from spam_pipeline.products import arrays, column_users, row_products
 
 TOLERANCE = 0.05
 
@@ -20,7 +20,7 @@ class TermLearner:
 
     def __init__(self, X: sparse.csr_array, positive: np.ndarray, part: np.ndarray, cost: float) -> None:
         self.positive, self.part, self.cost = positive, part, cost
-        users = _users(X, np.arange(len(part)))
+        users = column_users(X, np.arange(len(part)))
         shared = np.flatnonzero(users > 1)
         # Common terms come first, so that their weights stay in the cache.
         commonness = users[shared].clip(max=2**14).astype(np.int16)
@@ -30,7 +30,7 @@ class TermLearner:
         self.X = sparse.csr_array(_renumber(*arrays(X), numbers, users[shared].sum()), shape=(len(part), len(shared)))
         cells = [(own, side) for own in np.unique(part).tolist() for side in (False, True)]
         counts = parallel_map(
-            lambda cell: _users(self.X, np.flatnonzero((part == cell[0]) & (positive == cell[1]))), cells
+            lambda cell: column_users(self.X, np.flatnonzero((part == cell[0]) & (positive == cell[1]))), cells
         )
         self.users = dict(zip(cells, counts))
 
@@ -53,20 +53,6 @@ class TermLearner:
 
     def score(self, weights: np.ndarray) -> np.ndarray:
         return row_products(self.X, weights)
-
-
-def _users(X: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
-    """How many of these rows have each column."""
-    counts = np.zeros(X.shape[1], np.int32)
-    _count(*arrays(X)[:2], rows, counts)
-    return counts
-
-
-@kernel
-def _count(indptr: np.ndarray, indices: np.ndarray, rows: np.ndarray, counts: np.ndarray) -> None:
-    for row in rows:
-        for at in range(indptr[row], indptr[row + 1]):
-            counts[indices[at]] += 1
 
 
 @kernel

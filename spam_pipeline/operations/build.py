@@ -41,7 +41,8 @@ def load_value(step: Step, record: Record) -> Any:
 def release_memory() -> None:
     """Steps share a process, and what one has let go of must not count against the next."""
     gc.collect(1)
-    pa.default_memory_pool().release_unused()
+    for pool in (pa.default_memory_pool(), pa.system_memory_pool()):  # the second trims NumPy's heap too
+        pool.release_unused()
 
 
 @dataclass

@@ -14,7 +14,7 @@ from spam_pipeline.ingest.features import Features, is_listed
 from spam_pipeline.ingest.labels import CONFLICTS
 from spam_pipeline.ingest.sheet import Notes
 from spam_pipeline.operations.records import Check
-from spam_pipeline.text.corpora import item_ids
+from spam_pipeline.products import column_users
 
 GIVEAWAY_AUC = 0.99
 MUCH, ALMOST_NONE = 0.4, 0.005  # shares of a class
@@ -138,12 +138,9 @@ def reaches_min_auc(figures: Mapping[str, Any], min_auc: float) -> Check:
 def words_are_known(evidence: Evidence, trained_on: pd.Index) -> Check:
     """Other items' words are held against the training items', each of which is held against the rest."""
     usual = new = 0.0
-    ids = None if evidence["corpora"] is None else item_ids(evidence["corpora"])
-    if ids is not None and 20 <= (is_training := is_in(ids, trained_on)).sum() <= len(ids) - 20:
-        counts = evidence["token_counts"].values
-        training, others = counts[is_training].indices, counts[~is_training].indices
-        seen = np.bincount(training, minlength=counts.shape[1])
-        usual = (seen[training] == 1).sum() / max(len(training), 1)
-        new = (seen[others] == 0).sum() / max(len(others), 1)
+    counts = evidence["token_counts"]
+    if counts and 20 <= (is_training := is_in(counts.rows, trained_on)).sum() <= len(counts.rows) - 20:
+        seen, others = (column_users(counts.values, np.flatnonzero(side)) for side in (is_training, ~is_training))
+        usual, new = (seen == 1).sum() / max(seen.sum(), 1), others[seen == 0].sum() / max(others.sum(), 1)
     finding = f"{new:.0%} of the words of unlabelled items are unknown to the detector; {usual:.0%} is usual."
     return verdict("words_are_known", new < usual + 0.2, finding, "Label some recent items.", False)

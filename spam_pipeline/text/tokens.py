@@ -46,7 +46,9 @@ def _count(data: np.ndarray, offsets: np.ndarray, starts: np.ndarray) -> tuple[p
     slots = 1 << int(most // 8).bit_length()  # enough unless nearly every token is new
     while (distinct := _fill(data, offsets, starts, np.zeros(slots, SLOT), text, bounds, counts, numbers, sizes)) < 0:
         slots *= 4
-    return strings_from(text, bounds[: distinct + 1]), counts[: sizes.sum()], numbers[: sizes.sum()], sizes
+    # Copies let go of the room that was not needed.
+    tokens, used = strings_from(text[: bounds[distinct]].copy(), bounds[: distinct + 1].copy()), slice(sizes.sum())
+    return tokens, counts[used].copy(), numbers[used].copy(), sizes
 
 
 @kernel
