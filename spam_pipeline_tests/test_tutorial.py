@@ -45,7 +45,8 @@ def test_the_tutorial_ends_in_a_scheduled_detector(installed, tmp_path):
         options = {"cwd": project, "env": environment, "text": True}
         for step in steps:
             done = subprocess.run(["sh", "-ec", step.replace("ann,", "u450,")], capture_output=True, **options)
-            assert (done.returncode, done.stderr) == (0, ""), step
+            assert done.returncode == 0, done.stderr
+            assert all("it/s" in line or "s/it" in line for line in done.stderr.split("\r") if line.strip())  # bars
 
     assert len(pd.read_csv(project / "new_scores.csv")) == 500
     assert "u450" in (project / "data/state/forum/verdicts.jsonl").read_text()

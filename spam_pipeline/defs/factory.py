@@ -74,6 +74,7 @@ class Factory:
                 key=key,
                 description=inspect.getdoc(function),
                 group_name=site.name,
+                kinds=set(own_name.split("/")[:-1]),  # the lineage shows only `model` of `svm/model`
                 deps=[*map(asset_key, step.parents), *map(self._raw_files, sources)],
                 check_specs=[dg.AssetCheckSpec(c, asset=key, blocking=c in checks) for c in [*checks, *warnings]],
             )
