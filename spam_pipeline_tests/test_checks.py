@@ -6,7 +6,7 @@ import pytest
 from spam_pipeline.defs.jobs import definitions_for
 from spam_pipeline.ingest.features import Features
 from spam_pipeline.operations import checks
-from spam_pipeline_tests.sites import accounts
+from spam_pipeline_tests.sites import accounts, profiles
 
 POSTS, LABELS = accounts(400)
 SHUFFLED = LABELS.assign(label=np.random.default_rng(0).permutation(LABELS["label"]))
@@ -49,6 +49,13 @@ def test_a_failed_check_holds_until_it_is_mended_or_accepted(forum):
 
     forum.run("--accept")
     assert forum.events == ["promoted", "accepted a shrunken input", "held", "promoted"]
+
+
+def test_an_emptied_column_stops_the_run(workspace):
+    workspace.write(users=profiles(LABELS), labels=LABELS)
+    workspace.configure('features = "users.csv"', 'models = "adaboost"', posts=None).run()
+    assert "values in table.age fell" in workspace.write(users=profiles(LABELS).assign(age="")).run(exit_code=1)
+    assert workspace.events == ["promoted"]
 
 
 def test_warnings_are_shown_and_do_not_fail_the_run(forum):

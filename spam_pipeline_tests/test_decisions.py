@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 from spam_pipeline import InputError, load_detector
 from spam_pipeline.detection import partitions
 from spam_pipeline.detection.stack import LINKS, POSTS
+from spam_pipeline.graph import features
 from spam_pipeline.text import ngrams
 from spam_pipeline.text.names import as_corpora
 from spam_pipeline.text.ngrams import BUCKETS, count_ngrams
@@ -150,12 +151,13 @@ def test_hidden_spammers_come_out_on_top_of_a_bare_list(workspace):
     assert "only presumed legitimate" in (workspace.output / "report.html").read_text()
 
 
-def test_a_stored_detector_survives_a_changed_graph_and_refuses_a_strange_one(workspace):
+def test_a_stored_detector_survives_a_changed_graph_and_refuses_a_strange_one(workspace, monkeypatch):
     _, labels = accounts(900)
     edges, tables = links(labels), {"profile": profiles(labels)}
     workspace.write(edges=edges, labels=labels[:500], **tables)
     workspace.configure('models = "stack"', 'graph = "edges.csv"', 'features.profile = "profile.csv"', posts=None).run()
     detector = workspace.detector
+    monkeypatch.setattr(features, "MOST_EXACT_STEPS", 0)  # it must go on measuring as it was trained
     same, changed = (
         detector.score(graph=graph, features=tables).drop(columns="label").merge(labels[500:])
         for graph in (edges, pd.concat([edges.sample(frac=0.99, random_state=0), links(labels, 1)[::100]]))

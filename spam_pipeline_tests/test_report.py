@@ -85,3 +85,17 @@ def test_posts_stay_text_and_a_setting_leaves_them_out(workspace):
     assert not re.search("<script|ann@mail", page)
     workspace.amend("excerpts = false").run()
     assert not re.search("<q>|casino", (workspace.output / "report.html").read_text())
+
+
+def test_common_crawl_shards_and_a_block_list_are_enough(tmp_path):
+    invoke("generate", tmp_path, "--users", 0, "--hosts", 1500, "--links", 20_000, "--graph-format", "commoncrawl")
+    labels = pd.read_csv(tmp_path / "commoncrawl/labels.csv", index_col="host")["label"] == "spam"
+    listed = labels.index[labels][::2]
+    (tmp_path / "hosts").write_text("".join(f"0.0.0.0 {name}\n" for name in [*listed, "absent.example"]))
+    config = (tmp_path / "spam.toml").read_text().replace("commoncrawl/labels.csv", "hosts")
+    (tmp_path / "spam.toml").write_text(config + 'unlabelled = "nonspam"\nmodels = "stack"\nlinks.method = "sketch"')
+    invoke("run", "--config", tmp_path / "spam.toml")
+    path, report = output(tmp_path, "hosts")
+    assert f"{len(listed)} of {len(listed) + 1} labelled ids are in" in str(report["checks"])
+    rest = labels.drop(listed)
+    assert roc_auc_score(rest, pd.read_csv(path / "scores.csv", index_col="id")["score"][rest.index]) > 0.75

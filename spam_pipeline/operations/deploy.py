@@ -14,6 +14,7 @@ from spam_pipeline.detection.items import Coverage
 from spam_pipeline.detection.policy import Policy
 from spam_pipeline.evaluation.calibration import labels_needed, upper_bound
 from spam_pipeline.evaluation.metrics import auc, confusion
+from spam_pipeline.graph.features import choose_method
 from spam_pipeline.ingest.hosts import match_www
 from spam_pipeline.ingest.labels import read_allowed
 from spam_pipeline.operations.build import Build
@@ -50,14 +51,17 @@ def _assemble(build: Build, labels: pd.DataFrame, items: pd.DataFrame, hosts: bo
     name = dataset.detector_name
     model, held_out = build.load(f"{name}/model"), build.load(f"{name}/cv_scores")
     reads_posts, reads_tables = name not in TREE_MODELS, name not in TEXT_MODELS
-    seeds = evidence["trust_features"].seeds if reads_tables and dataset.graph else None
+    recipe = replace(evidence.recipe, for_stack=name == "stack")
+    if reads_tables and dataset.graph:
+        links = recipe.links | {"method": choose_method(evidence["graph"], dataset.links)}  # for any later graph too
+        recipe = replace(recipe, seeds=evidence["trust_features"].seeds, links=links)
     kinds = evidence["features"].kinds if reads_tables and dataset.features else {}
     reading = dataset.model_dump(include=set(READING))
     intake = Intake(reading, hosts, bool(dataset.names), reads_posts and bool(dataset.posts), kinds)
     read = [kind for kind in items if kind == "test" or (reads_posts if kind == "posts" else reads_tables)]
     return Detector(
         model,
-        replace(evidence.recipe, seeds=seeds, for_stack=name == "stack"),
+        recipe,
         intake,
         Coverage.of(items.loc[held_out.index, read]),
         held_out[["score", "label"]].join(labels["representative"]),
