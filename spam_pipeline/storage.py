@@ -47,10 +47,14 @@ class Matrix(Stored):
         """The rows of `ids`; empty ones for ids that it lacks."""
         if ids.equals(self.rows):
             return self.values
-        positions = self.rows.get_indexer(ids)
-        found = self.values[positions[positions >= 0]]
-        bounds = found.indptr[np.append(0, np.cumsum(positions >= 0))]
-        return sparse.csr_array((found.data, found.indices, bounds), shape=(len(ids), found.shape[1]))
+        return take_rows(self.values, self.rows.get_indexer(ids))
+
+
+def take_rows(X: sparse.csr_array, rows: np.ndarray) -> sparse.csr_array:
+    """Row -1 is empty."""
+    found = X[rows[rows >= 0]]
+    bounds = found.indptr[np.append(0, np.cumsum(rows >= 0))]
+    return sparse.csr_array((found.data, found.indices, bounds), shape=(len(rows), X.shape[1]))
 
 
 def save(path: Path, value: Any) -> None:

@@ -57,4 +57,4 @@ def test_the_tutorial_ends_in_a_scheduled_detector(installed, tmp_path):
     ):
         wait_for(lambda: re.search("retrain_forum.*RUNNING", ask_ui(port, query)))
     assert "Warning" not in (tmp_path / "ui.log").read_text()
-    assert {path.relative_to(home).parts[0] for path in home.rglob("*")} <= {".cache"}
+    assert not list(home.iterdir())

@@ -36,6 +36,7 @@ def prepare_home(project: Project) -> Path:
         _cluster().check_servers()
     home = project.folder("dagster-celery" if shared else "dagster")
     os.environ.update(project.environment, DAGSTER_HOME=str(home), DAGSTER_DISABLE_TELEMETRY="1")
+    os.environ.setdefault("MPLCONFIGDIR", str(home / "matplotlib"))  # or its list of fonts goes to the user's home
     if not (home / "dagster.yaml").exists():
         write_text(home / "dagster.yaml", INSTANCE + (_cluster().STORAGE if shared else ""))
     return home

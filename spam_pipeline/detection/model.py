@@ -1,12 +1,14 @@
 """A model is its fold models."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from spam_pipeline.detection.evidence import Batch, Evidence
 from spam_pipeline.detection.reasons import Reasons
@@ -14,7 +16,7 @@ from spam_pipeline.kernels import parallel_map, spans
 from spam_pipeline.progress import progress
 from spam_pipeline.storage import Stored
 
-BATCH = 10_000  # items
+BATCH, FEW = 10_000, 100  # items; so few are not worth spreading over the cores
 NO_FOLD = -1
 
 
@@ -54,10 +56,12 @@ class Model(Stored):
 
     def _scores(self, batch: Batch, fold: int) -> np.ndarray:
         folds = range(len(self.members)) if fold == NO_FOLD else [fold]
-        spread = parallel_map if len(batch.ids) > 100 and fold == NO_FOLD else map
-        # The first fills the batch's caches, which the others then share.
-        first = self.members[folds[0]].score(batch, folds[0])
-        return np.array([first, *spread(lambda own: self.members[own].score(batch, own), folds[1:])])
+        is_large = len(batch.ids) > FEW
+        with threadpool_limits(1) if is_large else nullcontext():  # BLAS must not compete with our own threads
+            # The first fills the batch's caches, which the others then share.
+            first = self.members[folds[0]].score(batch, folds[0])
+            rest = (parallel_map if is_large else map)(lambda own: self.members[own].score(batch, own), folds[1:])
+            return np.array([first, *rest])
 
     def _batches(self, evidence: Evidence, ids: pd.Index) -> Iterator[tuple[np.ndarray, int, Batch]]:
         folds = np.array([self._fold_of.get(id_, NO_FOLD) for id_ in ids.tolist()])

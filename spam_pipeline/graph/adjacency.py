@@ -5,14 +5,17 @@ import pandas as pd
 from scipy import sparse
 
 from spam_pipeline.graph.sums import degrees
+from spam_pipeline.ids import as_index, as_strings
 from spam_pipeline.ingest.graph import Graph
+from spam_pipeline.storage import take_rows
 
 PREFIXES = ["linked from ", "links to "]
 BUSIEST = 1000  # links; beyond them a hub would drown a host's other neighbours
 
 
 def link_names(graph: Graph) -> pd.Index:
-    return (PREFIXES[0] + graph.hosts).append(PREFIXES[1] + graph.hosts)
+    names = as_strings((PREFIXES[0] + graph.hosts).append(PREFIXES[1] + graph.hosts))
+    return as_index(names.combine_chunks(), None)  # or each look-up would join the chunks anew
 
 
 def link_terms(graph: Graph, rows: np.ndarray) -> sparse.csr_array:
@@ -20,9 +23,7 @@ def link_terms(graph: Graph, rows: np.ndarray) -> sparse.csr_array:
 
     Busy neighbours weigh more: only they recur among the labelled hosts often enough to be learned from.
     """
-    known = np.flatnonzero(rows >= 0)
-    chosen = sparse.csr_array((np.ones(len(known), bool), (known, rows[known])), shape=(len(rows), len(graph.hosts)))
-    sources, targets = chosen @ graph.inlinks, chosen @ graph.outlinks
+    sources, targets = take_rows(graph.inlinks, rows), take_rows(graph.outlinks, rows)
     for own, back in [(sources, graph.outlinks), (targets, graph.inlinks)]:
         own.data = (back.indptr[own.indices + 1] - back.indptr[own.indices]).clip(max=BUSIEST)
     terms = sparse.hstack([sources, targets], format="csr")
