@@ -170,3 +170,18 @@ def test_a_stored_detector_survives_a_changed_graph_and_refuses_a_strange_one(wo
         detector.score(graph=edges)
     with pytest.raises(InputError, match=r"lacks columns .* profile\.age"):
         detector.score(graph=edges, features={"profile": tables["profile"].drop(columns="age")})
+
+
+@pytest.mark.parametrize(("name", "message"), [("labels.csv", "also an input"), ("out.xlsx", "a .csv or .parquet")])
+def test_scores_overwrite_no_input_and_take_no_false_name(name, message, forum):
+    before, arguments = forum.read("labels"), ["--posts", forum.folder / "posts.csv", "--out", forum.folder / name]
+    assert message in forum.command("score", "site", *arguments, exit_code=1)
+    assert forum.read("labels").equals(before)
+
+
+def test_posts_without_any_word_are_enough_for_stack(workspace):
+    posts, labels = accounts(120)
+    posts["text"] = ["".join("💊" if word in SELLING else "🌷" for word in text.split()) for text in posts["text"]]
+    workspace.write(posts=posts, labels=labels).configure().run("--studies")
+    assert workspace.report["models"]["stack"]["auc"] > 0.9
+    assert workspace.report["models"]["svm"]["auc"] == 0.5

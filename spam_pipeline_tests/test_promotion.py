@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from spam_pipeline.operations.promotion import contest
-from spam_pipeline_tests.sites import accounts
+from spam_pipeline_tests.sites import accounts, profiles
 
 POSTS, LABELS = accounts(400)
 
@@ -42,3 +42,12 @@ def test_the_contest(items, noise, kept, event):
     incumbent = pd.DataFrame({"label": labels, "score": 1.5 * labels + generator.normal(size=items)}).rename(index=str)
     candidate = incumbent.assign(score=incumbent["score"] + generator.normal(0, noise, items))[: int(kept * items)]
     assert contest(incumbent, candidate, None).event == event
+
+
+def test_a_detector_whose_evidence_left_the_config_stays_until_the_next_is_accepted(workspace):
+    workspace.write(posts=POSTS, labels=LABELS[:300], users=profiles(LABELS))
+    workspace.configure('features = "users.csv"', 'models = "svm"').run()
+    workspace.write(labels=LABELS).configure('features = "users.csv"', 'models = "adaboost"', posts=None)
+    assert "needs posts, which spam.toml no longer sets" in workspace.run(exit_code=1)
+    workspace.run("--accept")
+    assert workspace.events == ["promoted", "lost", "promoted"]

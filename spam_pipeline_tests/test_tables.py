@@ -8,7 +8,7 @@ import pytest
 
 from spam_pipeline.config import Reading
 from spam_pipeline.errors import InputError
-from spam_pipeline.ingest import rows
+from spam_pipeline.ingest import delimited, rows
 from spam_pipeline.ingest.features import read_features
 from spam_pipeline.ingest.graph import read_graph
 from spam_pipeline.ingest.labels import read_label_files, read_post_labels
@@ -104,6 +104,9 @@ def test_input_past_the_limits_is_refused(file, monkeypatch):
     monkeypatch.setattr(rows, "ALWAYS_UNPACKED", 1000)
     with pytest.raises(InputError, match="unpacks to more than 200 times"):
         read_posts(reader(), file(gzip.compress(b"id,text\n" + b"a,b\n" * 10**7), "p.csv.gz"))
+    monkeypatch.setattr(delimited, "MAX_ROW", 1000)
+    with pytest.raises(InputError, match="line 3: longer than the limit of 1,000 bytes"):
+        read_posts(reader(), file(f"id,text\na,b\nc,{'x' * 5000}\nd,e\n"))
     monkeypatch.setattr(rows, "MAX_LINE", 1000)
     with pytest.raises(InputError, match="line 2: longer than the limit"):
         read_posts(reader(), file("id,text\na," + "x" * 2000))

@@ -59,7 +59,8 @@ class Intake(Stored):
         names: Sources | None,
     ) -> Iterator[tuple[Evidence, pd.DataFrame]]:
         """The evidence and its items, in parts that each hold all there is on their items."""
-        self.check_given(recipe, posts is not None, list(features or {}), graph is not None)
+        if missing := self.lacks(recipe, posts is not None, list(features or {}), graph is not None):
+            raise InputError(f"This detector needs evidence that was not given: {', '.join(missing.values())}.")
         if self.needs_names and names is None:
             raise InputError("This detector knows hosts by name, so it needs their names: --names FILE.")
         reader = Reader(self._reading, _listed(names), self.hosts)
@@ -88,13 +89,13 @@ class Intake(Stored):
         for what, number in reader.notes.counts.items():
             log.warning(f"{what}: {number:,}")
 
-    def check_given(self, recipe: Recipe, posts: bool, blocks: list[str], graph: bool) -> None:
-        missing = ["posts (--posts FILE)"] * (self.needs_posts and not posts)
-        missing += ["the whole graph (--graph FILE)"] * (recipe.seeds is not None and not graph)
-        needed = dict.fromkeys(map(block_of, self.feature_kinds))
-        missing += [f"the {block} table (--features {block}=FILE)" for block in needed if block not in blocks]
-        if missing:
-            raise InputError(f"This detector needs evidence that was not given: {', '.join(missing)}.")
+    def lacks(self, recipe: Recipe, posts: bool, blocks: list[str], graph: bool) -> dict[str, str]:
+        """The evidence that it needs beyond this: each kind's setting, with its option of `score`."""
+        lacking = {"posts": "--posts FILE"} if self.needs_posts and not posts else {}
+        if recipe.seeds is not None and not graph:
+            lacking["graph"] = "--graph FILE"
+        needed = (block for block in map(block_of, self.feature_kinds) if block not in blocks)
+        return lacking | {f"features.{block}": f"--features {block}=FILE" for block in needed}
 
     def _feature_tables(self, reader: Reader, block: str, sources: list[Source]) -> Iterator[pa.Table]:
         lacking = {name for name in self.feature_kinds if block_of(name) == block}

@@ -40,6 +40,8 @@ def train(
     batch, spam, fold_of = (Batch(evidence, folds.index), folds["label"].to_numpy() == 1, folds["fold"].to_numpy())
 
     def fit_terms(fold: int) -> FoldModel:
+        if tf.names.empty:  # as when every post is emoji
+            return TermModel(NamedPlane.of(tf, np.empty(0), 0.0))
         learner = make_learner(name, dataset).fit(tf.values[fold_of != fold], spam[fold_of != fold])
         return TermModel(NamedPlane.of(tf, learner.coef_, learner.intercept_))
 

@@ -16,6 +16,7 @@ from spam_pipeline.errors import InputError
 from spam_pipeline.ingest import rows
 from spam_pipeline.ingest.sheet import Layout, Sheet
 
+MAX_ROW = 16 * 2**20  # bytes, which Arrow reads at a time
 csv.field_size_limit(rows.MAX_LINE)
 
 
@@ -97,22 +98,19 @@ def _read(dialect: Dialect) -> Iterator[Sheet]:
     def locate(first: int, row: int) -> str:
         return f"line {next(islice(data(), first + row, None))[0]}"
 
-    def verify() -> bool:
-        return all(True for _ in data())
-
     done, verified = 0, False
     try:
         for batch in _arrow_batches(dialect, head[skipped][0] - 1 if head[skipped:] else head[-1][0], len(names)):
             # Arrow lets a stray quote swallow the rows after it, which leaves a line break in a value.
             if not verified and any(map(_has_line_break, batch.columns)):
-                verified = verify()
+                verified = all(True for _ in data())
             sheet = rows.make_sheet(dialect.path, names, batch.columns, dialect.layout, partial(locate, done))
             done += len(batch)
             yield replace(sheet, semicolons=dialect.delimiter == ";")
     except (pa.ArrowInvalid, UnicodeError) as error:
-        verify()
-        cause = "a row is longer than the limit" if "straddl" in str(error) else "cannot be read as a table"
-        raise InputError(f"{dialect.path}: {cause}.") from None
+        line, _ = max(data(), key=lambda row: sum(map(len, row[1])), default=(1, []))  # stops at a malformed row
+        problem = f", line {line}: longer than the limit of {MAX_ROW:,} bytes"
+        raise InputError(f"{dialect.path}{problem if 'straddl' in str(error) else ': not a table'}.") from None
 
 
 def _has_line_break(column: pa.Array) -> bool:
@@ -129,7 +127,7 @@ def _arrow_batches(dialect: Dialect, skipped_lines: int, width: int) -> Iterator
                 column_names=names,
                 skip_rows=skipped_lines,
                 encoding=dialect.layout.reading.encoding,
-                block_size=rows.MAX_LINE // 4,
+                block_size=MAX_ROW,
                 use_threads=False,
             ),
             pyarrow.csv.ParseOptions(

@@ -70,7 +70,7 @@ def read_lines(path: Path, encoding: str) -> Iterator[str]:
 def not_text(path: Path, line: int, encoding: str) -> InputError:
     return InputError(
         f"{path}, line {line}: not {encoding} text. Save it as UTF-8, or set encoding in spam.toml "
-        '(such as "cp1252" or "utf-16").'
+        '(such as "cp1252" or "utf-16"); for init and label, give --encoding.'
     )
 
 

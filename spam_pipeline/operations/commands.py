@@ -1,8 +1,11 @@
 """What an operator does between runs: score new files, take in verdicts, roll back."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from fnmatch import fnmatch
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -33,6 +36,16 @@ def _todays_policy(site: Site, detector: Detector) -> Policy:
     return detector.policy.amended(current_verdicts(site), listed)
 
 
+def _check_target(out: Path, site: Site, given: list[Path]) -> None:
+    if out.suffix.lower() in (".xlsx", ".tsv", ".json", ".jsonl", ".gz") or (out.exists() and not out.is_file()):
+        raise InputError(f"{out}: --out takes a .csv or .parquet file.")
+    dataset = site.settings
+    patterns = chain(dataset.posts, dataset.labels, dataset.graph, dataset.names, *dataset.features.values())
+    is_input = any(fnmatch(str(out.resolve()), os.path.realpath(pattern)) for pattern in patterns)
+    if out.exists() and (is_input or out.resolve() in map(Path.resolve, given)):
+        raise InputError(f"{out} is also an input. Name another file with --out.")
+
+
 def score_files(
     site: Site,
     posts: Sequence[Path],
@@ -43,9 +56,7 @@ def score_files(
     reasons: bool,
 ) -> Counter[str]:
     """Write the scores, and count the decisions."""
-    inputs = [*posts, *graph, *names, *(path for paths in features.values() for path in paths)]
-    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(f"{out} is also an input. Name another file with --out.")
+    _check_target(out, site, [*posts, *graph, *names, *(path for paths in features.values() for path in paths)])
     detector = _in_use(site)
     intake = replace(detector.intake, reading=site.settings.model_dump(include=set(READING)))
     detector = replace(detector, intake=intake, policy=_todays_policy(site, detector))

@@ -6,12 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from spam_pipeline.config import READING, TEXT_MODELS, TREE_MODELS
+from spam_pipeline.config import READING, TEXT_MODELS, TREE_MODELS, Dataset
 from spam_pipeline.detection.detector import Detector, load_detector
 from spam_pipeline.detection.evidence import Evidence
 from spam_pipeline.detection.intake import Intake
 from spam_pipeline.detection.items import Coverage
 from spam_pipeline.detection.policy import Policy
+from spam_pipeline.errors import InputError
 from spam_pipeline.evaluation.calibration import labels_needed, upper_bound
 from spam_pipeline.evaluation.metrics import auc, confusion
 from spam_pipeline.graph.features import choose_method
@@ -35,6 +36,8 @@ def deploy(build: Build, labels: pd.DataFrame, items: pd.DataFrame) -> dict[str,
     candidate = _assemble(build, labels, items, bool(reader.hosts), policy)
 
     def rescore(incumbent: Detector, ids: pd.Index) -> Any:
+        if _lacking(incumbent, dataset):
+            return math.nan
         return incumbent.raw_scores(build.evidence(incumbent.recipe), items.loc[ids])
 
     outcome = consider(site, candidate, rescore, build.accept)
@@ -93,9 +96,19 @@ def _summarise(detector: Detector) -> dict[str, Any]:
 
 def detector_in_use(build: Build, summary: dict[str, Any]) -> tuple[Detector, Evidence]:
     """An older detector may measure otherwise than today's assets do, so it starts from the raw evidence."""
-    detector, dataset = load_detector(build.site.detector_path), build.site.settings
-    detector.intake.check_given(detector.recipe, bool(dataset.posts), list(dataset.features), bool(dataset.graph))
+    detector = load_detector(build.site.detector_path)
+    if lacking := _lacking(detector, build.site.settings):
+        raise InputError(
+            f"the detector in use needs {' and '.join(lacking)}, which spam.toml no longer sets. "
+            "Set that again, or put the new detector in use with `run --accept`."
+        )
     return detector, build.evidence(None if summary["is_newest"] else detector.recipe)
+
+
+def _lacking(detector: Detector, dataset: Dataset) -> list[str]:
+    return list(
+        detector.intake.lacks(detector.recipe, bool(dataset.posts), list(dataset.features), bool(dataset.graph))
+    )
 
 
 def score_all(build: Build, summary: dict[str, Any], items: pd.DataFrame) -> pd.DataFrame:

@@ -32,7 +32,7 @@ def write_table(path: Path, parts: Iterable[pd.DataFrame]) -> None:
     """CSV, or Parquet by the ending, in which ids are exactly as given."""
     with replacing(path) as file, ExitStack() as stack:
         for number, part in enumerate(parts):
-            if path.suffix != ".parquet":
+            if path.suffix.lower() != ".parquet":
                 write_csv(file, part, header=number == 0)
                 continue
             table = pa.Table.from_pandas(part, preserve_index=False)

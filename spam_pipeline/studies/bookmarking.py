@@ -17,6 +17,8 @@ def run_bookmarking(
 ) -> tuple[dict[str, Any], pd.Series]:
     """The figures, and the scores that rotation gives the test split once trained on everything."""
     tf = evidence["tf_matrix"]
+    if tf.names.empty:
+        return {}, test["label"][:0]
 
     def experiment(training: pd.DataFrame, held_out: pd.DataFrame) -> tuple[Any, pd.DataFrame, dict[str, Any] | None]:
         X, learners, seconds = tf.take(training.index), {}, {}
