@@ -22,7 +22,7 @@ def unreverse(names: pa.Array) -> pa.Array:
 
 def read_edges(shards: Sequence[Source], vertices: pa.Table, reading: Reading) -> Iterator[list[np.ndarray]]:
     """Sources and targets, as rows of `vertices`. They are looked up as numbers, which is far quicker than as text."""
-    known = pd.Index(vertices["number"].cast(pa.int64()).to_numpy())
+    known = pd.Index(vertices["number"].to_numpy())
 
     def rows_of(sheet: Sheet, role: str) -> np.ndarray:
         rows = known.get_indexer(numbers := sheet.whole_numbers(sheet.need(role, Notes()), "vertex number"))

@@ -34,10 +34,10 @@ class Reader:
             if sheet.table.num_columns < 2:
                 raise InputError(f"{sheet.path}: expected a host's number and its name on each line.")
             numbers, names = map(sheet.text, sheet.table.column_names[:2])
-            sheet.refuse(numbers.to_pandas().duplicated(), numbers, "the host number {} is repeated.")
             if self.reading.format == "commoncrawl":
-                sheet.whole_numbers(sheet.table.column_names[0], "vertex number")
+                numbers = pa.array(sheet.whole_numbers(sheet.table.column_names[0], "vertex number"))
                 names = unreverse(names)
+            sheet.refuse(numbers.to_pandas().duplicated(), numbers, "the host number {} is repeated.")
             parts.append(pa.table({"number": numbers, "name": fold_hosts(names)}))
         if not parts or len(pc.unique((table := pa.concat_tables(parts))["number"])) < len(table):
             raise InputError(f"{self.names_files[0]}: expected each host number once.")

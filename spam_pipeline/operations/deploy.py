@@ -106,9 +106,8 @@ def detector_in_use(build: Build, summary: dict[str, Any]) -> tuple[Detector, Ev
 
 
 def _lacking(detector: Detector, dataset: Dataset) -> list[str]:
-    return list(
-        detector.intake.lacks(detector.recipe, bool(dataset.posts), list(dataset.features), bool(dataset.graph))
-    )
+    given = bool(dataset.posts), list(dataset.features), bool(dataset.graph)
+    return list(detector.intake.lacks(detector.recipe, *given))
 
 
 def score_all(build: Build, summary: dict[str, Any], items: pd.DataFrame) -> pd.DataFrame:
