@@ -23,7 +23,7 @@ def installed(tmp_path):
     """The `bin` folder of the environment."""
     subprocess.run([sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, CHECKOUT], check=True)
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
-    pip = [tmp_path / "venv/bin/pip", "install", "-q", "-c", CHECKOUT / "constraints.txt"]
+    pip = [tmp_path / "venv/bin/pip", "install", "-q", "--no-compile", "-c", CHECKOUT / "constraints.txt"]
     subprocess.run([*pip, *tmp_path.glob("*.whl")], check=True)
     return tmp_path / "venv/bin"
 

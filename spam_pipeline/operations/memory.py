@@ -13,7 +13,7 @@ from spam_pipeline.operations.inputs import Inputs
 
 FIXED = 0.7e9  # bytes, as all of these
 A_LINK, A_HOST, A_HOST_FOR_STACK = 25, 700, 1000
-A_BYTE_OF_POSTS = 2.5
+A_BYTE_OF_POSTS, A_BYTE_OF_DUMP = 4.5, 1.7  # only a third of a dump is text
 SAMPLE = 2**21
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
@@ -23,7 +23,8 @@ def check_memory(dataset: Dataset, hosts: int | None = None) -> None:
     _, links = _unpacked(find_files(dataset.graph), b":" if dataset.format == "webspam" else b"\n")
     hosts = hosts or _unpacked(find_files(dataset.names) if dataset.graph else [])[1]
     posts, _ = _unpacked(path for find in Inputs(dataset).posts.values() for path in find())
-    needed = FIXED + links * A_LINK + hosts * (A_HOST + dataset.has_stack * A_HOST_FOR_STACK) + posts * A_BYTE_OF_POSTS
+    needed = FIXED + links * A_LINK + hosts * (A_HOST + dataset.has_stack * A_HOST_FOR_STACK)
+    needed += posts * (A_BYTE_OF_DUMP if dataset.format == "bibsonomy" else A_BYTE_OF_POSTS)
     if needed > (available := (dataset.max_memory_gb or 0) * 1e9 or _machine_memory()):
         sizes = {"hosts": hosts, "links": links, "bytes of posts": posts}
         raise InputError(
