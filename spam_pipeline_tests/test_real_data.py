@@ -20,8 +20,8 @@ FLOORS = {
     "youtube": {"rotation": 0.975, "svm": 0.98, "stack": 0.993},
     "honeypot": {"rotation": 0.875, "svm": 0.89, "stack": 0.938},
     "honeypot_profiles": {"stack": 0.98},
-    "uk2006_graph": {"adaboost": 0.945, "erus_adaboost": 0.95, "erus_bagging": 0.95, "stack": 0.97},
-    "uk2007": {"erus_adaboost": 0.82, "erus_bagging": 0.82, "stack": 0.845},
+    "uk2006_graph": {"adaboost": 0.945, "erus_adaboost": 0.95, "erus_bagging": 0.95, "stack": 0.972},
+    "uk2007": {"erus_adaboost": 0.82, "erus_bagging": 0.82, "stack": 0.85},
 }
 
 
@@ -111,4 +111,4 @@ def test_forced_sketches_are_close_and_cost_little(data, workspace):
     assert 0 < errors.max() < 0.05
     for model, figures in report(data, "uk2006_graph")["models"].items():
         print(model, change := workspace.report["models"][model]["auc"] - figures["auc"])
-        assert change > -0.003 or model == "bagging"  # ten unstable trees vary more than that between seeds
+        assert change > -0.003
