@@ -170,7 +170,7 @@ def score(
         if not equals:
             raise click.BadParameter("expected BLOCK=FILE", param_hint="--features")
         blocks.setdefault(block, []).append(Path(os.path.expanduser(path)))  # noqa: PTH111
-    counts = score_files(project.site(name), posts, blocks, graph, names, out, reasons)
+    counts = score_files(project, name, posts, blocks, graph, names, out, reasons)
     click.echo(f"Wrote {out}: {', '.join(f'{count:,} {what}' for what, count in counts.items()) or 'no items'}.")
 
 

@@ -30,6 +30,10 @@ class Site:
         return self.state / "verdicts.jsonl"
 
     @property
+    def queue_path(self) -> Path:
+        return self.output / "review_queue.csv"
+
+    @property
     def history_path(self) -> Path:
         return self.state / "history.jsonl"
 

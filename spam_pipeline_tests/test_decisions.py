@@ -172,11 +172,20 @@ def test_a_stored_detector_survives_a_changed_graph_and_refuses_a_strange_one(wo
         detector.score(graph=edges, features={"profile": tables["profile"].drop(columns="age")})
 
 
-@pytest.mark.parametrize(("name", "message"), [("labels.csv", "also an input"), ("out.xlsx", "a .csv or .parquet")])
-def test_scores_overwrite_no_input_and_take_no_false_name(name, message, forum):
-    before, arguments = forum.read("labels"), ["--posts", forum.folder / "posts.csv", "--out", forum.folder / name]
-    assert message in forum.command("score", "site", *arguments, exit_code=1)
-    assert forum.read("labels").equals(before)
+def test_scores_overwrite_only_what_is_no_input_and_take_no_false_name(forum):
+    forum.amend('allow = ["gone.csv", "friends.csv"]', 'trust_seeds = "seeds.csv"', 'test.labels = "later.csv"')
+    forum.amend("[datasets.other]", 'posts = "other/**/*.csv"')
+    (forum.folder / "other").mkdir()
+    forum.write(**dict.fromkeys(["friends", "seeds", "later", "other/posts", "old_scores"], one_post_each(a="b")))
+    arguments = ["score", "site", "--posts", forum.folder / "posts.csv", "--out"]
+    names = ["labels.csv", "friends.csv", "seeds.csv", "later.csv", "other/posts.csv", "spam.toml"]
+    for path in [*map(forum.folder.joinpath, names), forum.state / "detector.zip", forum.output / "review_queue.csv"]:
+        before = path.read_bytes()
+        assert "also an input" in forum.command(*arguments, path, exit_code=1)
+        assert path.read_bytes() == before
+    assert "a .csv or .parquet" in forum.command(*arguments, forum.folder / "out.xlsx", exit_code=1)
+    forum.write(gone=one_post_each(a="b")).command(*arguments, forum.folder / "old_scores.csv")
+    assert len(forum.read("old_scores")) == 400
 
 
 def test_posts_without_any_word_are_enough_for_stack(workspace):

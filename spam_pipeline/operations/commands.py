@@ -1,10 +1,8 @@
 """What an operator does between runs: score new files, take in verdicts, roll back."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from fnmatch import fnmatch
 from itertools import chain
 from pathlib import Path
 
@@ -18,9 +16,10 @@ from spam_pipeline.files import lock
 from spam_pipeline.ingest.labels import read_allowed
 from spam_pipeline.ingest.reader import Reader
 from spam_pipeline.operations.history import History
+from spam_pipeline.operations.inputs import present_files
 from spam_pipeline.operations.promotion import publish
 from spam_pipeline.operations.verdicts import current_verdicts, import_verdicts
-from spam_pipeline.project import Site
+from spam_pipeline.project import Project, Site
 from spam_pipeline.reporting.exports import write_table
 
 
@@ -36,18 +35,21 @@ def _todays_policy(site: Site, detector: Detector) -> Policy:
     return detector.policy.amended(current_verdicts(site), listed)
 
 
-def _check_target(out: Path, site: Site, given: list[Path]) -> None:
+def _check_target(out: Path, project: Project, given: list[Path]) -> None:
     if out.suffix.lower() in (".xlsx", ".tsv", ".json", ".jsonl", ".gz") or (out.exists() and not out.is_file()):
         raise InputError(f"{out}: --out takes a .csv or .parquet file.")
-    dataset = site.settings
-    patterns = chain(dataset.posts, dataset.labels, dataset.graph, dataset.names, *dataset.features.values())
-    is_input = any(fnmatch(str(out.resolve()), os.path.realpath(pattern)) for pattern in patterns)
-    if out.exists() and (is_input or out.resolve() in map(Path.resolve, given)):
+    if not out.exists():
+        return
+    inputs = [*given, project.config_path]
+    for site in project.sites():
+        inputs += [*present_files(site.settings), *site.state.rglob("*"), site.queue_path]
+    if any(path.exists() and path.samefile(out) for path in inputs):
         raise InputError(f"{out} is also an input. Name another file with --out.")
 
 
 def score_files(
-    site: Site,
+    project: Project,
+    name: str,
     posts: Sequence[Path],
     features: Mapping[str, Sequence[Path]],
     graph: Sequence[Path],
@@ -56,7 +58,8 @@ def score_files(
     reasons: bool,
 ) -> Counter[str]:
     """Write the scores, and count the decisions."""
-    _check_target(out, site, [*posts, *graph, *names, *(path for paths in features.values() for path in paths)])
+    site = project.site(name)
+    _check_target(out, project, list(chain(posts, graph, names, *features.values())))
     detector = _in_use(site)
     intake = replace(detector.intake, reading=site.settings.model_dump(include=set(READING)))
     detector = replace(detector, intake=intake, policy=_todays_policy(site, detector))

@@ -1,10 +1,13 @@
 """The files that each asset reads, found anew each time they are asked for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from spam_pipeline.config import Dataset, Split, find_files
+from spam_pipeline.errors import InputError
 from spam_pipeline.ingest import dump_files
 
 Finders = dict[str, Callable[[], list[Path]]]  # by the role that the files play
@@ -36,3 +39,13 @@ class Inputs:
     def _opened(self, patterns: list[str], in_dump: Callable[[Path], list[Path]]) -> list[Path]:
         paths = find_files(patterns)
         return [path for folder in paths for path in in_dump(folder)] if self.dataset.format == "bibsonomy" else paths
+
+
+def present_files(dataset: Dataset) -> Iterator[Path]:
+    """All that the settings name right now. Where `Inputs` refuses a missing file, this passes over it."""
+    splits = [dataset, dataset.test or Split()]
+    lists = [own for split in splits for own in (split.posts, split.labels, *split.features.values())]
+    for pattern in chain(*lists, dataset.graph, dataset.names, dataset.trust_seeds, dataset.allow):
+        with suppress(InputError):
+            for path in find_files([pattern]):
+                yield from [*dump_files.post_files(path), *dump_files.label_files(path)] if path.is_dir() else [path]

@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 
 def write_queue(build: Build, scores: pd.DataFrame, corpora: pa.Table | None) -> dict[str, int]:
-    dataset, path = build.site.settings, build.site.output / "review_queue.csv"
+    dataset, path = build.site.settings, build.site.queue_path
     build.outputs.append(path)
     queue = pick(scores, dataset.queue_size, dataset.seed)
     queue["group"] = find_waves(queue.index, corpora)
