@@ -27,6 +27,13 @@ def row_products(X: sparse.csr_array, w: np.ndarray) -> np.ndarray:
     return products
 
 
+def largest_terms(X: sparse.csr_array, w: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """The columns and sizes of each row's largest positive terms in X @ w, largest first, filled up with zeros."""
+    columns, sizes = np.zeros((X.shape[0], most), np.int32), np.zeros((X.shape[0], most))
+    _keep_largest(*arrays(X), w, columns, sizes)
+    return columns, sizes
+
+
 def mean_of_rows(X: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
     total = np.zeros(X.shape[1])
     _add_rows(*arrays(X), rows, total)
@@ -47,6 +54,20 @@ def _row_products(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, w: 
         for at in range(indptr[row], indptr[row + 1]):
             total += data[at] * w[indices[at]]
         out[row] = total
+
+
+@kernel
+def _keep_largest(
+    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, w: np.ndarray, columns: np.ndarray, sizes: np.ndarray
+) -> None:
+    for row in range(len(sizes)):
+        for at in range(indptr[row], indptr[row + 1]):
+            size, place = data[at] * w[indices[at]], sizes.shape[1] - 1
+            if size > sizes[row, place]:
+                while place and size > sizes[row, place - 1]:
+                    columns[row, place], sizes[row, place] = columns[row, place - 1], sizes[row, place - 1]
+                    place -= 1
+                columns[row, place], sizes[row, place] = indices[at], size
 
 
 @kernel

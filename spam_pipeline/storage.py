@@ -1,4 +1,4 @@
-"""Values on disk: tables as Parquet, all else as a zip of JSON, NumPy arrays and Parquet. Never a pickle."""
+"""Values on disk: Parquet, Arrow, or a zip of JSON, NumPy arrays and Parquet. Never a pickle."""
 
 import dataclasses
 import io
@@ -57,20 +57,30 @@ def take_rows(X: sparse.csr_array, rows: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array((found.data, found.indices, bounds), shape=(len(rows), X.shape[1]))
 
 
+def suffix_for(value: Any) -> str:
+    """Arrow tables hold the posts, which many steps read. Uncompressed, they are mapped into memory at no cost."""
+    return {pd.DataFrame: ".parquet", pa.Table: ".arrow"}.get(type(value), ".zip")
+
+
 def save(path: Path, value: Any) -> None:
     with replacing(path) as file:
         if path.suffix == ".parquet":
             _write_table(file, value)
-            return
-        with zipfile.ZipFile(file, "w") as archive:
-            manifest = {"format_version": FORMAT_VERSION, "value": _pack(value, archive)}
-            archive.writestr(zipfile.ZipInfo("manifest.json"), json.dumps(manifest))
+        elif path.suffix == ".arrow":
+            with pa.ipc.new_file(file, value.schema) as writer:
+                writer.write_table(value)
+        else:
+            with zipfile.ZipFile(file, "w") as archive:
+                manifest = {"format_version": FORMAT_VERSION, "value": _pack(value, archive)}
+                archive.writestr(zipfile.ZipInfo("manifest.json"), json.dumps(manifest))
 
 
 def load(path: Path) -> Any:
     try:
         if path.suffix == ".parquet":
             return _read_table(path)
+        if path.suffix == ".arrow":
+            return pa.ipc.open_file(pa.memory_map(str(path))).read_all()
         with zipfile.ZipFile(path) as archive:
             manifest = json.loads(archive.read("manifest.json"))
             if manifest["format_version"] <= FORMAT_VERSION:
@@ -80,10 +90,8 @@ def load(path: Path) -> Any:
     raise InputError(f"{path}: written by a newer spam-pipeline. Upgrade to read it.")
 
 
-def _write_table(file: Any, table: pd.DataFrame | pa.Table) -> None:
-    if isinstance(table, pd.DataFrame):
-        table = pa.Table.from_pandas(table)
-    pq.write_table(table, file, use_dictionary=False, write_statistics=False)
+def _write_table(file: Any, table: pd.DataFrame) -> None:
+    pq.write_table(pa.Table.from_pandas(table), file, use_dictionary=False, write_statistics=False)
 
 
 def _read_table(source: Any) -> pd.DataFrame | pa.Table:

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from spam_pipeline.ids import positions_in
-from spam_pipeline.products import row_products
+from spam_pipeline.products import largest_terms, row_products
 from spam_pipeline.storage import Matrix, Stored
 from spam_pipeline.text.ngrams import BUCKETS
 
@@ -33,13 +33,11 @@ class NamedPlane(Stored):
 
     def strongest(self, matrix: Matrix, most: int, sign: int) -> Parts:
         """Each row's terms that push its score furthest in the direction of `sign`."""
-        X = matrix.values
-        pushes = sign * X.data * self._weights_for(matrix)[X.indices]
-        owners = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
-        order = np.lexsort((-pushes, owners))
-        chosen = order[(np.arange(X.nnz) - X.indptr[owners] < most) & (pushes[order] > 0)]
-        parts: Parts = [[] for _ in range(X.shape[0])]
-        for owner, push, term in zip(owners[chosen], pushes[chosen].tolist(), matrix.names[X.indices[chosen]]):
+        columns, pushes = largest_terms(matrix.values, sign * self._weights_for(matrix), most)
+        owners, places = np.nonzero(pushes)
+        parts: Parts = [[] for _ in pushes]
+        terms = matrix.names[columns[owners, places]].tolist()
+        for owner, push, term in zip(owners.tolist(), pushes[owners, places].tolist(), terms):
             parts[owner].append((push, term))
         return parts
 

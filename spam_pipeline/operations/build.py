@@ -129,7 +129,7 @@ class Build:
         value = compute(self)
         if any(self.steps[key].damage(parent) for key, parent in self.parents.items()):
             raise InputError("another run changed its inputs meanwhile. Run again.")
-        path = self.step.stem.with_suffix(".parquet" if isinstance(value, pd.DataFrame | pa.Table) else ".zip")
+        path = self.step.stem.with_suffix(storage.suffix_for(value))
         storage.save(path, value)
         record.checks, record.seconds = self.checks, time.perf_counter() - started
         self.step.write_record(record, [path, *self.outputs])

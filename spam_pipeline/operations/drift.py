@@ -43,7 +43,7 @@ def has_not_shrunk(build: Build, sizes: dict[str, int], expected: Callable[[str]
 
 
 def posts_have_not_shrunk(build: Build, posts: pa.Table) -> Check:
-    lengths = np.asarray(pc.binary_length(posts["text"].filter(pc.invert(posts["test"]))))
+    lengths = np.asarray(pc.binary_length(posts["text"]).filter(pc.invert(posts["test"])))
     return has_not_shrunk(build, {"posts with text": int((lengths > 0).sum())})
 
 
