@@ -52,11 +52,16 @@ def spans(length: int, step: int) -> list[slice]:
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
 
 
+def as_array(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """`combine_chunks` would copy even a lone chunk."""
+    if isinstance(column, pa.Array):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
 def string_buffers(strings: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
     """The UTF-8 bytes of Arrow strings and the offsets between them, as read-only views for a kernel."""
-    if isinstance(strings, pa.ChunkedArray):
-        strings = strings.combine_chunks()
-    strings = strings.cast(pa.large_string())
+    strings = as_array(strings).cast(pa.large_string())
     _, offsets, data = strings.buffers()
     bounds = np.frombuffer(memoryview(offsets).toreadonly(), np.int64)[strings.offset :][: len(strings) + 1]
     return np.frombuffer(memoryview(data or b"").toreadonly(), np.uint8), bounds

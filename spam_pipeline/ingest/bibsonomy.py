@@ -14,7 +14,7 @@ from spam_pipeline.ingest.mysql import read_dump
 from spam_pipeline.ingest.reader import Reader
 from spam_pipeline.ingest.sheet import Sheet
 from spam_pipeline.ingest.values import is_among
-from spam_pipeline.kernels import parallel_map
+from spam_pipeline.kernels import as_array, parallel_map
 
 BOOKMARK = "content_id url_hash url description extended date".split()  # noqa: SIM905
 BIBTEX = """content_id journal volume chapter edition month day booktitle howPublished institution organization
@@ -22,6 +22,7 @@ publisher address school series bibtexKey url type description annote note pages
 bibtexAbstract simhash0 simhash1 simhash2 entrytype title author editor year""".split()  # noqa: SIM905
 NOT_TEXT = {"url_hash", "date", "simhash0", "simhash1", "simhash2"}
 TAS = {"user": 0, "tag": 1, "content_id": 2, "content_type": 3, "date": 4}
+ROWS_A_JOB = 20_000
 SPACE = pa.scalar(" ", pa.large_string())
 
 
@@ -36,11 +37,19 @@ def read_posts(reader: Reader, folder: Path) -> pa.Table:
     tagged = np.isin(keys, tags["key"].to_numpy())
     reader.notes.count("posts that tas gives no user for, set aside", (~tagged).sum())
 
-    posts = _merge_runs(tags.take(np.argsort(tags["key"].to_numpy(), kind="stable")))
-    content = contents["text"].take(pa.array(first).take(pc.index_in(posts["key"], pa.array(keys))))
-    text = pc.binary_join_element_wise(posts["text"], content, SPACE, null_handling="skip")
-    times = pc.strptime(posts["date"], "%Y-%m-%d %H:%M:%S", "s", error_is_null=True).cast(pa.int64()).to_numpy()
-    posts = pa.table({"id": posts["id"], "text": text, "time": np.where(times > 0, times, np.nan)})
+    order = np.argsort(tags["key"].to_numpy(), kind="stable")
+    ordered = tags["key"].to_numpy()[order]
+    tags = tags.append_column("content", pa.array(first).take(pc.index_in(tags["key"], pa.array(keys))))
+
+    def join(rows: np.ndarray) -> pa.Table:
+        posts = _merge_runs(tags.take(rows))
+        content = contents["text"].take(posts["content"])
+        text = pc.binary_join_element_wise(posts["text"], content, SPACE, null_handling="skip")
+        times = pc.strptime(posts["date"], "%Y-%m-%d %H:%M:%S", "s", error_is_null=True).cast(pa.int64()).to_numpy()
+        return pa.table({"id": posts["id"], "text": text, "time": np.where(times > 0, times, np.nan)})
+
+    jobs = np.split(order, np.searchsorted(ordered, ordered[ROWS_A_JOB::ROWS_A_JOB]))  # none cuts through a post
+    posts = pa.concat_tables(parallel_map(join, jobs))
     named = np.asarray(pc.binary_length(posts["id"])) > 0
     reader.notes.count("rows without an id, set aside", (~named).sum())
     return posts if named.all() else posts.filter(named)
@@ -70,7 +79,7 @@ def _read_tags(folder: Path, reading: Reading) -> pa.Table:
             sheet.refuse(~known, tas["content_type"], "the content_type {} is neither 1 nor 2.")
             rows = {"key": _post_keys(sheet, is_bibtex), "id": tas["user"], "date": tas["date"], "text": tas["tag"]}
             parts.append(_merge_runs(pa.table(rows)))  # a post's tags mostly adjoin, so this saves memory
-    return pa.concat_tables(parts)
+    return pa.concat_tables(parts).combine_chunks()
 
 
 def _merge_runs(tags: pa.Table) -> pa.Table:
@@ -80,7 +89,7 @@ def _merge_runs(tags: pa.Table) -> pa.Table:
     keys, users = tags["key"].to_numpy(), tags["id"]
     differs = (keys[1:] != keys[:-1]) | np.asarray(pc.not_equal(users[1:], users[:-1]))
     starts = np.flatnonzero(np.append(True, differs))
-    runs = pa.LargeListArray.from_arrays(np.append(starts, len(tags)), tags["text"].combine_chunks())
+    runs = pa.LargeListArray.from_arrays(np.append(starts, len(tags)), as_array(tags["text"]))
     return tags.drop_columns("text").take(starts).append_column("text", pc.binary_join(runs, SPACE))
 
 
@@ -92,4 +101,4 @@ def _read_contents(folder: Path, reading: Reading) -> pa.Table:
             for sheet in read_dump(path, len(columns), wanted, reading):
                 text = pc.binary_join_element_wise(*sheet.table.columns[1:], SPACE)
                 parts.append(pa.table({"key": _post_keys(sheet, table == "bibtex"), "text": text}))
-    return pa.concat_tables(parts)
+    return pa.concat_tables(parts).combine_chunks()

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from spam_pipeline.config import Reading
 from spam_pipeline.errors import InputError
+from spam_pipeline.kernels import as_array
 
 USUAL_NAMES = {
     "id": "id account accountid accountname user userid username author authorid authorname screenname "
@@ -129,7 +130,7 @@ class Sheet:
 
     def text(self, column: str) -> pa.Array:
         """A column as trimmed text, with "" for what is missing."""
-        values = self.table[column].combine_chunks()
+        values = as_array(self.table[column])
         try:
             text = values.cast(pa.large_string())
         except (pa.ArrowNotImplementedError, pa.ArrowInvalid):

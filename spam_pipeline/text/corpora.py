@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spam_pipeline.ids import as_index, positions_in
-from spam_pipeline.kernels import string_buffers
+from spam_pipeline.kernels import as_array, string_buffers
 
 BYTES_A_JOB = 2**21
 
@@ -17,7 +17,7 @@ def build_corpora(posts: pa.Table) -> pa.Table:
         posts = posts.filter(~blank)
     ids = pc.unique(posts["id"]).sort()
     owners = pc.index_in(posts["id"], ids).to_numpy()
-    texts = posts["text"].take(np.lexsort((posts["time"].to_numpy(), owners))).combine_chunks()
+    texts = as_array(posts["text"]).take(np.lexsort((posts["time"].to_numpy(), owners)))
     starts = np.append(0, np.bincount(owners, minlength=len(ids)).cumsum())
     return pa.table({"id": ids, "posts": pa.LargeListArray.from_arrays(starts, texts)})
 
@@ -28,8 +28,7 @@ def item_ids(corpora: pa.Table) -> pd.Index:
 
 def flatten(corpora: pa.Table) -> tuple[pa.Array, np.ndarray]:
     """All posts, and where each item's begin and end among them."""
-    column = corpora["posts"]
-    lists = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    lists = as_array(corpora["posts"])
     starts = lists.offsets.to_numpy()
     return lists.flatten(), starts - starts[0]
 
