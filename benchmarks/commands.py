@@ -1,4 +1,4 @@
-"""Every command, on small and larger data. Arguments pick the data sets."""
+"""Every command and the UI, on small and larger data. Arguments pick the data sets."""
 
 import shutil
 import statistics
@@ -7,6 +7,7 @@ import sys
 import pandas as pd
 
 from benchmarks.common import COMMAND, SCRATCH, dataset, measure, show, write_config
+from benchmarks.ui import time_ui
 
 
 def median(*command):
@@ -26,6 +27,7 @@ def time_commands(name):
     yield "run, from nothing", once("run")
     yield "run, with nothing to do", median(*COMMAND, "run", *project)
     yield "status", median(*COMMAND, "status", *project)
+    yield from time_ui(folder / "spam.toml")
     yield "score, every item", once("score", name, *evidence, "--out", folder / "scores.csv")
     scores = pd.read_parquet(folder / "data/output" / name / "scores.parquet").query("label != ''")
     scores.nlargest(1, "score").assign(label="nonspam").to_csv(folder / "verdict.csv", index=False)

@@ -2,10 +2,10 @@
 
 import logging
 import os
-import threading
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -19,7 +19,6 @@ Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 CORES: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-_thread = threading.local()
 
 
 def kernel(function: Function) -> Function:
@@ -35,17 +34,33 @@ trailing_zeros: Any = intrinsic(_count_trailing_zeros)  # for kernels: the lowes
 
 
 def parallel_map(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
-    """Map in order on all cores. A nested call runs in its caller's thread, so none is oversubscribed."""
-    jobs = list(jobs)
-    if len(jobs) < 2 or hasattr(_thread, "is_worker"):
-        return [function(job) for job in jobs]
-    return list(_pool(CORES, os.getpid()).map(function, jobs))
+    """Map in order. The caller works, and only idle threads join it, so nested calls oversubscribe no core."""
+    waiting = deque(enumerate(partial(function, job) for job in jobs))
+    helpers = [_pool(CORES - 1, os.getpid()).submit(_work_off, waiting) for _ in range(min(CORES, len(waiting)) - 1)]
+    results = _work_off(waiting)
+    for helper in helpers:
+        results |= {} if helper.cancel() else helper.result()
+    return [results[at] for at in range(len(results))]
+
+
+def _work_off(waiting: deque[tuple[int, Callable[[], Result]]]) -> dict[int, Result]:
+    results = {}
+    while True:
+        try:
+            at, job = waiting.popleft()
+        except IndexError:
+            return results
+        try:
+            results[at] = job()
+        except BaseException:
+            waiting.clear()  # stops the other threads too
+            raise
 
 
 @cache
 def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
     """One for each process, since a forked one inherits no threads."""
-    return ThreadPoolExecutor(threads, initializer=lambda: setattr(_thread, "is_worker", True))
+    return ThreadPoolExecutor(threads)
 
 
 def spans(length: int, step: int) -> list[slice]:

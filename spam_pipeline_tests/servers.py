@@ -71,9 +71,17 @@ def postgres():
             yield f"postgresql://spam:{PASSWORD}@127.0.0.1:{port}/postgres"
 
 
-def ask_ui(port, query):
+def ask_ui(port, query, **variables):
     """The answer of the UI's GraphQL endpoint; nothing while it starts."""
     with suppress(requests.ConnectionError), requests.Session() as session:
         session.trust_env = False
-        return session.post(f"http://127.0.0.1:{port}/graphql", json={"query": query}, timeout=60).text
+        request = {"query": query, "variables": variables}
+        return session.post(f"http://127.0.0.1:{port}/graphql", json=request, timeout=60).text
     return ""
+
+
+@contextmanager
+def ui(*options):
+    with running(*COMMAND, "ui", *options, "--port", port := free_port()):
+        wait_for(lambda: "evaluation" in ask_ui(port, "{assetNodes{id}}"))
+        yield port

@@ -1,13 +1,12 @@
 """The report and the Dagster UI in Chromium."""
 
 import shutil
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from spam_pipeline_tests.servers import COMMAND, ask_ui, free_port, running, wait_for
+from spam_pipeline_tests.servers import ui, wait_for
 from spam_pipeline_tests.sites import accounts, invoke, profiles
 
 pytestmark = pytest.mark.browser
@@ -32,13 +31,6 @@ def page():
     assert incidents == []
 
 
-@contextmanager
-def ui(*options):
-    with running(*COMMAND, "ui", *options, "--port", port := free_port()):
-        wait_for(lambda: "evaluation" in ask_ui(port, "{assetNodes{id}}"))
-        yield f"http://127.0.0.1:{port}"
-
-
 @pytest.fixture(scope="module")
 def demo():
     invoke("run", "--demo", "--data-dir", DATA)
@@ -57,10 +49,10 @@ def test_the_demos_report_fits_the_screen_and_shows_its_plots(width, demo, page)
 
 def test_the_ui_shows_lineage_and_plots_and_materializes(demo, page):
     record = DATA / "output/synthetic_hosts/assets/evaluation.json"
-    with ui(*demo) as address:
-        page.goto(f"{address}/assets/synthetic_hosts/evaluation?view=lineage")
+    with ui(*demo) as port:
+        page.goto(f"http://127.0.0.1:{port}/assets/synthetic_hosts/evaluation?view=lineage")
         expect(page.get_by_text("cv_scores").first).to_be_visible()
-        page.goto(f"{address}/assets/synthetic_hosts/evaluation")
+        page.goto(f"http://127.0.0.1:{port}/assets/synthetic_hosts/evaluation")
         page.get_by_text("[Show Markdown]").first.click()
         expect(page.get_by_alt_text("roc_plot")).to_be_visible()
         page.keyboard.press("Escape")
@@ -84,6 +76,6 @@ def test_users_text_stays_text(workspace, page):
 
     page.goto((workspace.output / "report.html").as_uri())
     assert_plain()
-    with ui("--config", workspace.config) as address:
-        page.goto(f"{address}/assets/site/features")
+    with ui("--config", workspace.config) as port:
+        page.goto(f"http://127.0.0.1:{port}/assets/site/features")
         assert_plain()

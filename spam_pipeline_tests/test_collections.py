@@ -8,7 +8,7 @@ import pytest
 
 from spam_pipeline.config import Reading
 from spam_pipeline.errors import InputError
-from spam_pipeline.ingest import mysql
+from spam_pipeline.ingest import bibsonomy, mysql
 from spam_pipeline.ingest.features import read_features
 from spam_pipeline.ingest.graph import read_graph
 from spam_pipeline.ingest.labels import read_label_files, read_post_labels
@@ -50,6 +50,20 @@ def test_a_post_is_its_tags_and_its_text_once_whichever_file_it_is_in(dump):
         ("5", "web search http://a.example Title"),
     ]
     assert read_post_labels(reader, [dump]).to_dict() == {"5": 0, "6": 1}
+
+
+@pytest.mark.parametrize("rows_a_job", [1, 7, 1000])
+def test_scattered_tags_find_their_post_at_any_job_size(rows_a_job, dump, monkeypatch):
+    numbers = np.random.default_rng(0).integers(30, size=100).tolist()
+    tas = "".join(f"{number % 4}\ttag{row}\t{number}\t1\t{DATE}\n" for row, number in enumerate(numbers))
+    bookmarks = "".join(f"{number}\thash\turl{number}\t\t\t{DATE}\n" for number in range(40, 9, -1))
+    write(dump, {"tas.txt": tas, "tas_spam": "", "bookmark": bookmarks, "bookmark_spam": ""})
+    monkeypatch.setattr(bibsonomy, "ROWS_A_JOB", rows_a_job)
+    posts = read_posts(Reader(Reading(format="bibsonomy")), [dump]).to_pylist()
+    assert [(post["id"], post["text"].split()) for post in posts] == [
+        (str(post % 4), [f"tag{row}" for row, own in enumerate(numbers) if own == post] + [f"url{post}"] * (post > 9))
+        for post in sorted(set(numbers))
+    ]
 
 
 def test_a_malformed_dump_names_the_line(dump):

@@ -15,6 +15,7 @@ from spam_pipeline.learners.bags import draw_bags
 from spam_pipeline.learners.c45 import pessimistic_errors
 from spam_pipeline.learners.forest import LEAF
 from spam_pipeline.learners.rotation import rotate
+from spam_pipeline.products import largest_terms
 
 
 @pytest.fixture
@@ -143,3 +144,12 @@ def test_stored_boosted_trees_predict_as_xgboost_does(table, monkeypatch):
     shifts = forest.total(X) - boosters[0].inplace_predict(X, predict_type="margin")
     assert np.ptp(shifts) < 1e-4
     assert np.ptp(forest.total(X) - forest.contributions(X).sum(axis=1)) < 1e-6
+
+
+@pytest.mark.parametrize("most", [1, 4])
+def test_the_largest_terms_are_those_of_a_full_sort(most):
+    generator = np.random.default_rng(0)
+    X, w = sparse.random_array((200, 30), density=0.25, format="csr", rng=generator), generator.normal(size=30)
+    terms, (columns, sizes) = (X.toarray() * w).clip(0), largest_terms(X, w, most)
+    assert np.array_equal(sizes, -np.sort(-terms)[:, :most])
+    assert np.array_equal(np.take_along_axis(terms, columns, 1)[sizes > 0], sizes[sizes > 0])

@@ -70,16 +70,17 @@ def _pass_on(
     after: np.ndarray,
     counts_after: np.ndarray,
 ) -> None:
-    union = np.empty(WORDS, np.uint64)
+    words = before.shape[1]  # not WORDS: a loop of known length is unrolled, and then not vectorised
+    union = np.empty(words, np.uint64)
     for host in range(start, stop):
-        for word in range(WORDS):
+        for word in range(words):
             union[word] = before[host, word]
         for neighbour in indices[indptr[host] : indptr[host + 1]]:
             if counts_before[neighbour]:
-                for word in range(WORDS):
+                for word in range(words):
                     union[word] |= before[neighbour, word]
         count = 0
-        for word in range(WORDS):
+        for word in range(words):
             after[host, word] = bits = union[word]
             while bits:  # the compiler turns this loop into one instruction
                 bits &= bits - np.uint64(1)

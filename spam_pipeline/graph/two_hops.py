@@ -31,7 +31,8 @@ def two_hop_means(
 def _exact(outer: sparse.csr_array, measures: np.ndarray) -> Callable[..., None]:
     is_long = degrees(outer) > BITMAP_FROM * len(measures)
     links, bitmaps = outer[is_long].tocoo(), np.zeros((is_long.sum(), len(measures) // 64 + 1), np.uint64)
-    np.bitwise_or.at(bitmaps, (links.row, links.col // 64), ONE << (links.col % 64).astype(np.uint64))
+    words = np.ravel_multi_index((links.row, links.col >> 6), bitmaps.shape)
+    np.add.at(bitmaps.ravel(), words, ONE << (links.col & 63).astype(np.uint64))  # no link is there twice
     arguments = (*structure(outer), bitmaps, np.where(is_long, is_long.cumsum() - 1, -1), measures)
     return lambda indptr, indices, means: _list_sets(indptr, indices, *arguments, means)
 
