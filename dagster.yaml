@@ -3,3 +3,5 @@ telemetry:
   enabled: false
 nux:
   enabled: false
+run_queue:
+  dequeue_interval_seconds: 1  # or a click would wait up to 5 seconds

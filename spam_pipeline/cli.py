@@ -1,9 +1,7 @@
 """The `spam-pipeline` command. Each subcommand imports what it needs, so that the others start quickly."""
 
-import atexit
 import codecs
 import functools
-import gc
 import json
 import logging
 import os
@@ -14,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from spam_pipeline.errors import InputError
+from spam_pipeline.process import tune_process
 
 if TYPE_CHECKING:
     from spam_pipeline.project import Project, Site
@@ -52,10 +51,7 @@ def main() -> None:
     """Find spam accounts from their posts, and spam hosts from a link graph."""
     log.handlers, log.propagate = [Echo()], False
     log.setLevel(logging.INFO)
-    # Imports make millions of objects that never become garbage. Looking through them takes a second a run.
-    gc.set_threshold(200_000, 50, 100)
-    atexit.register(gc.freeze)
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own would hold on to gigabytes between steps
+    tune_process()
 
 
 def project_command(command: Callable[..., None]) -> click.Command:

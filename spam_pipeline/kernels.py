@@ -17,6 +17,7 @@ from numba.extending import intrinsic
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
+Waiting = deque[tuple[int, Callable[[], Result]]]  # jobs, each with its place
 
 CORES: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
@@ -35,7 +36,7 @@ trailing_zeros: Any = intrinsic(_count_trailing_zeros)  # for kernels: the lowes
 
 def parallel_map(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
     """Map in order. The caller works, and only idle threads join it, so nested calls oversubscribe no core."""
-    waiting = deque(enumerate(partial(function, job) for job in jobs))
+    waiting: Waiting[Result] = deque(enumerate(partial(function, job) for job in jobs))
     helpers = [_pool(CORES - 1, os.getpid()).submit(_work_off, waiting) for _ in range(min(CORES, len(waiting)) - 1)]
     results = _work_off(waiting)
     for helper in helpers:
@@ -43,8 +44,8 @@ def parallel_map(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list
     return [results[at] for at in range(len(results))]
 
 
-def _work_off(waiting: deque[tuple[int, Callable[[], Result]]]) -> dict[int, Result]:
-    results = {}
+def _work_off(waiting: Waiting[Result]) -> dict[int, Result]:
+    results: dict[int, Result] = {}
     while True:
         try:
             at, job = waiting.popleft()

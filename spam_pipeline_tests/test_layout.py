@@ -17,7 +17,7 @@ LAYERS = [
     ["ingest"],
     ["config", "storage", "products", "ids", "progress"],
     ["files", "kernels"],
-    ["errors", "__init__"],
+    ["errors", "process", "__init__"],
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 

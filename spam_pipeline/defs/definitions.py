@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 
 from spam_pipeline.defs.jobs import definitions_for
+from spam_pipeline.process import tune_process
 from spam_pipeline.project import CONFIG_VARIABLE, Project
 
+tune_process()
 defs = definitions_for(Project.find(demo=CONFIG_VARIABLE not in os.environ and not Path("spam.toml").exists()))

@@ -12,7 +12,14 @@ from spam_pipeline.errors import InputError
 from spam_pipeline.files import write_text
 from spam_pipeline.project import Project
 
-INSTANCE = "telemetry:\n  enabled: false\nnux:\n  enabled: false\n"
+INSTANCE = """\
+telemetry:
+  enabled: false
+nux:
+  enabled: false
+run_queue:
+  dequeue_interval_seconds: 1  # or a click would wait up to 5 seconds
+"""
 
 
 def executor_for(project: Project) -> dg.ExecutorDefinition:
