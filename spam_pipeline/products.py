@@ -18,12 +18,15 @@ def arrays(X: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return np.require(X.indptr, np.int64, "W").view(np.uint64), indices, np.require(X.data, requirements="W")
 
 
+def row_spans(X: sparse.csr_array) -> list[slice]:
+    return spans(X.shape[0], X.shape[0] * ENTRIES_A_JOB // (X.nnz + 1) + 1)
+
+
 def row_products(X: sparse.csr_array, w: np.ndarray) -> np.ndarray:
     """X @ w, summed in double precision without a copy of X."""
     indptr, indices, data = arrays(X)
     products = np.empty(X.shape[0])
-    jobs = spans(X.shape[0], X.shape[0] * ENTRIES_A_JOB // (X.nnz + 1) + 1)
-    parallel_map(lambda rows: _row_products(indptr[rows.start :], indices, data, w, products[rows]), jobs)
+    parallel_map(lambda rows: _row_products(indptr[rows.start :], indices, data, w, products[rows]), row_spans(X))
     return products
 
 

@@ -96,7 +96,7 @@ def _write_table(file: Any, table: pd.DataFrame) -> None:
 
 def _read_table(source: Any) -> pd.DataFrame | pa.Table:
     table = pq.ParquetFile(source).read()
-    return table.to_pandas() if table.schema.pandas_metadata else table
+    return table.to_pandas() if table.schema.pandas_metadata else table  # posts, as 0.1.0 stored them
 
 
 def _aligned(name: str, archive: zipfile.ZipFile) -> zipfile.ZipInfo:

@@ -6,6 +6,8 @@ import zipfile
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from spam_pipeline import InputError, load_detector, storage
@@ -45,3 +47,14 @@ def test_a_newer_or_foreign_file_is_refused(manifest, message, tmp_path):
         archive.writestr("manifest.json", json.dumps(manifest))
     with pytest.raises(InputError, match=message):
         load_detector(tmp_path)
+
+
+def test_posts_load_whole_from_arrow_and_from_the_parquet_of_earlier_outputs(tmp_path):
+    posts = pa.table({"id": pa.chunked_array([["a"], ["b", "c"]]), "posts": [["é", ""], [], ["x"]]}).slice(1)
+    storage.save(mapped := tmp_path / f"posts{storage.suffix_for(posts)}", posts)
+    pq.write_table(posts, earlier := tmp_path / "posts.parquet")
+    assert storage.load(mapped).equals(posts)
+    assert storage.load(earlier).equals(posts)
+    mapped.write_bytes(mapped.read_bytes()[:-20])
+    with pytest.raises(InputError, match="damaged"):
+        storage.load(mapped)

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from spam_pipeline.kernels import kernel, parallel_map, string_buffers
-from spam_pipeline.products import arrays
+from spam_pipeline.products import arrays, row_spans
 from spam_pipeline.storage import Matrix
 from spam_pipeline.text.corpora import flatten, item_ids, item_jobs, text_sizes
 from spam_pipeline.text.tokens import FNV_PRIME, FNV_START, FOLDED
@@ -130,7 +130,9 @@ def weigh_ngrams(counts: sparse.csr_array) -> sparse.csr_array:
     """1 + log of each count, with an item's characters scaled to unit length and its words to WORD_LENGTH."""
     indptr, columns, own_counts = arrays(counts)
     weights = np.empty(counts.nnz, np.float32)
-    _weigh(indptr, columns, own_counts, weights)
+    parallel_map(
+        lambda rows: _weigh(indptr[rows.start : rows.stop + 1], columns, own_counts, weights), row_spans(counts)
+    )
     return sparse.csr_array((weights, counts.indices, counts.indptr), shape=counts.shape)
 
 
