@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import resource
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -27,6 +28,7 @@ from spam_pipeline.project import Site
 if TYPE_CHECKING:
     from spam_pipeline.detection.evidence import Evidence, Recipe
 
+SMALL_RUN = 800_000  # kB at its peak; tidying up after each step would take a tenth of its time
 log = logging.getLogger(__name__)
 running_code = cache(code_version)
 
@@ -40,6 +42,8 @@ def load_value(step: Step, record: Record) -> Any:
 
 def release_memory() -> None:
     """Steps share a process, and what one has let go of must not count against the next."""
+    if resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < SMALL_RUN:
+        return
     gc.collect(1)
     for pool in (pa.default_memory_pool(), pa.system_memory_pool()):  # the second trims NumPy's heap too
         pool.release_unused()
