@@ -5,7 +5,7 @@ from scipy import sparse
 
 from spam_pipeline.kernels import kernel, parallel_map, spans
 
-ENTRIES_A_JOB = 1_000_000
+ENTRIES_A_JOB = 250_000
 
 
 def dot(a: np.ndarray, b: np.ndarray) -> float:
@@ -38,8 +38,12 @@ def largest_terms(X: sparse.csr_array, w: np.ndarray, most: int) -> tuple[np.nda
 
 
 def mean_of_rows(X: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
+    return sum_of_rows(X, rows, np.full(len(rows), 1 / len(rows)))
+
+
+def sum_of_rows(X: sparse.csr_array, rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
     total = np.zeros(X.shape[1])
-    _add_rows(*arrays(X), rows, total)
+    _add_rows(*arrays(X), rows, shares, total)
     return total
 
 
@@ -74,9 +78,10 @@ def _keep_largest(
 
 
 @kernel
-def _add_rows(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, rows: np.ndarray, total: np.ndarray) -> None:
-    share = 1 / len(rows)
-    for row in rows:
+def _add_rows(
+    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, rows: np.ndarray, shares: np.ndarray, total: np.ndarray
+) -> None:
+    for row, share in zip(rows, shares):
         for at in range(indptr[row], indptr[row + 1]):
             total[indices[at]] += data[at] * share
 

@@ -69,6 +69,22 @@ def test_rotation_separates_data_with_a_wide_margin(seed):
     assert (sp.RotationClassifier().fit(X, y).predict(X) == y).all()
 
 
+@pytest.mark.parametrize("soft_margin", [0, 0.7])
+@pytest.mark.parametrize("seed", range(5))
+def test_merging_lone_terms_leaves_the_plane_as_it_is(seed, soft_margin):
+    generator = np.random.default_rng(seed)
+    X = generator.random((120, 200)) * (generator.random((120, 200)) < 1 / np.arange(2, 202))
+    X[:3], spam = 0, generator.random(120) < 0.4
+    assert {0, 1, 2} <= set((X > 0).sum(axis=0))
+    learner = sp.RotationClassifier(max_rotations=8, soft_margin=soft_margin).fit(X, spam)
+
+    planes = list(islice(rotate(sparse.csr_array(np.hstack([X, soft_margin * np.eye(120)])), spam), 9))
+    best = min(planes, key=lambda plane: plane.shortfall)
+    assert learner.errors_.tolist() == [plane.errors for plane in planes]
+    assert np.allclose(learner.coef_, best.w[:200] / np.linalg.norm(best.w))
+    assert learner.intercept_ == pytest.approx(-best.w @ best.pivot / np.linalg.norm(best.w))
+
+
 def test_rotation_survives_empty_rows_and_equal_rows_with_opposite_labels(table):
     X, y = table
     learner = sp.RotationClassifier().fit(np.vstack([X, X[:5], 0 * X[:5]]), [*y, *(1 - y[:5]), 0, 1, 0, 1, 1])

@@ -19,6 +19,7 @@ from spam_pipeline.learners.erus import ErusClassifier
 from spam_pipeline.learners.rotation import RotationClassifier
 from spam_pipeline.learners.stumps import StumpBoostClassifier
 from spam_pipeline.learners.svm import LinearSvmClassifier
+from spam_pipeline.storage import take_rows
 
 
 def make_learner(name: str, dataset: Dataset) -> Any:
@@ -42,7 +43,7 @@ def train(
     def fit_terms(fold: int) -> FoldModel:
         if tf.names.empty:  # as when every post is emoji
             return TermModel(NamedPlane.of(tf, np.empty(0), 0.0))
-        learner = make_learner(name, dataset).fit(tf.values[fold_of != fold], spam[fold_of != fold])
+        learner = make_learner(name, dataset).fit(take_rows(tf.values, tf_rows[fold_of != fold]), spam[fold_of != fold])
         return TermModel(NamedPlane.of(tf, learner.coef_, learner.intercept_))
 
     def fit_trees(fold: int) -> FoldModel:
@@ -59,7 +60,8 @@ def train(
 
             fit = Stacker(evidence, folds, dataset.seed).fit
         elif name in TEXT_MODELS:
-            tf, fit = batch.terms("tf_matrix"), fit_terms
+            tf, fit = evidence["tf_matrix"], fit_terms
+            tf_rows = tf.rows.get_indexer(folds.index)
         # Ensembles spread their members over the cores more evenly than five folds would.
         spread = map if name.endswith(("bagging", "_adaboost")) else parallel_map
         return Model(name, list(spread(fit, range(fold_of.max() + 1))), folds.index, fold_of)

@@ -10,7 +10,8 @@ from scipy import sparse
 
 from spam_pipeline.kernels import kernel
 from spam_pipeline.learners.base import PlaneClassifier
-from spam_pipeline.products import dot, mean_of_rows, row_products
+from spam_pipeline.learners.shared_terms import shared_terms
+from spam_pipeline.products import dot, mean_of_rows, row_products, sum_of_rows
 
 TOLERANCE = 1e-9  # relative; nearer than this, a point lies on the plane and a denominator is zero
 MARGIN = 0.25  # in standard deviations of the distances
@@ -46,11 +47,9 @@ class RotationClassifier(PlaneClassifier):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         rows, relevant = self._validate_training(X, y)
         rows = sparse.csr_array(rows)
-        if self.soft_margin:
-            private = self.soft_margin * sparse.eye_array(len(relevant), dtype=rows.dtype, format="csr")
-            rows = sparse.hstack([rows, private], format="csr")
+        columns, compact = shared_terms(rows, private=float(self.soft_margin))
 
-        planes = rotate(rows, relevant)
+        planes = rotate(compact, relevant)
         best = next(planes)
         errors, best_at = [best.errors], 0
         for plane in islice(planes, self.max_rotations):
@@ -64,9 +63,18 @@ class RotationClassifier(PlaneClassifier):
         length, threshold = np.sqrt(dot(best.w, best.w)) or 1, dot(best.w, best.pivot)
         if best.errors == 0:  # the plane touches the classes, so move it to the middle of the gap
             threshold += (best.margins[relevant].min() - best.margins[~relevant].min()) / 2
-        self.coef_, self.intercept_ = best.w[: self.n_features_in_] / length, -threshold / length
+        self.coef_, self.intercept_ = _spread(best.w, rows, columns, compact) / length, -threshold / length
         self.errors_ = np.array(errors)
         return self
+
+
+def _spread(w: np.ndarray, X: sparse.csr_array, columns: np.ndarray, compact: sparse.csr_array) -> np.ndarray:
+    """The weights of X's columns. w is a sum of rows, and a row's private column tells its share in that sum."""
+    sizes = compact.diagonal(len(columns))
+    owners = np.flatnonzero(sizes)
+    weights = sum_of_rows(X, owners, w[len(columns) + owners] / sizes[owners])
+    weights[columns] = w[: len(columns)]
+    return weights
 
 
 def rotate(X: sparse.csr_array, relevant: np.ndarray) -> Iterator[Plane]:

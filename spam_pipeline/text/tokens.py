@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from scipy import sparse
 
 from spam_pipeline.kernels import kernel, parallel_map, string_buffers, strings_from
@@ -25,30 +24,31 @@ def count_tokens(corpora: pa.Table) -> Matrix:
     posts, starts = flatten(corpora)
     data, offsets = string_buffers(posts)
     jobs = item_jobs(offsets[starts], BYTES_A_JOB)
-    tokens, counts, columns, sizes = zip(
+    tokens, codes, counts, columns, sizes = zip(
         *parallel_map(lambda items: _count(data, offsets, starts[items.start : items.stop + 1]), jobs)
     )
-    merged = pc.dictionary_encode(pa.concat_arrays(tokens))
-    renumbered = np.split(merged.indices.to_numpy(), np.cumsum([len(own) for own in tokens]))
+    numbers, distinct = pd.factorize(np.concatenate(codes), size_hint=len(codes[0]))  # quicker than by their text
+    firsts = np.searchsorted(np.maximum.accumulate(numbers), np.arange(len(distinct)))
+    renumbered = np.split(numbers.astype(np.int32), np.cumsum([len(own) for own in tokens]))
     indices = np.concatenate(parallel_map(lambda pair: np.take(*pair), zip(renumbered, columns)))
     indptr = np.concatenate([[0], *sizes]).cumsum()
     indptr = indptr.astype(sparse.get_index_dtype(maxval=indptr[-1]))
-    values = sparse.csr_array((np.concatenate(counts), indices, indptr), (len(corpora), len(merged.dictionary)))
-    return Matrix(item_ids(corpora), pd.Index(merged.dictionary.to_pandas()), values)
+    values = sparse.csr_array((np.concatenate(counts), indices, indptr), (len(corpora), len(distinct)))
+    return Matrix(item_ids(corpora), pd.Index(pa.concat_arrays(tokens).take(firsts).to_pandas()), values)
 
 
 def _count(data: np.ndarray, offsets: np.ndarray, starts: np.ndarray) -> tuple[pa.Array, ...]:
-    """Some items' tokens; then their counts and token numbers, and how many each item has."""
+    """Some items' tokens and their hashes; then their counts and token numbers, and how many each item has."""
     length = offsets[starts[-1]] - offsets[starts[0]]
     most = (length + starts[-1] - starts[0]) // 2 + 1
-    text, bounds = np.empty(length, np.uint8), np.zeros(most + 1, np.int64)
+    text, bounds, codes = np.empty(length, np.uint8), np.zeros(most + 1, np.int64), np.empty(most, np.uint64)
     counts, numbers, sizes = np.empty(most, np.float32), np.empty(most, np.int32), np.empty(len(starts) - 1, np.int64)
-    slots = 1 << int(most // 8).bit_length()  # enough unless nearly every token is new
-    while (distinct := _fill(data, offsets, starts, np.zeros(slots, SLOT), text, bounds, counts, numbers, sizes)) < 0:
-        slots *= 4
+    table = np.zeros(1 << int(most // 8).bit_length(), SLOT)  # enough unless nearly every token is new
+    while (distinct := _fill(data, offsets, starts, table, text, bounds, codes, counts, numbers, sizes)) < 0:
+        table = np.zeros(4 * len(table), SLOT)
     # Copies let go of the room that was not needed.
     tokens, used = strings_from(text[: bounds[distinct]].copy(), bounds[: distinct + 1].copy()), slice(sizes.sum())
-    return tokens, counts[used].copy(), numbers[used].copy(), sizes
+    return tokens, codes[:distinct].copy(), counts[used].copy(), numbers[used].copy(), sizes
 
 
 @kernel
@@ -59,6 +59,7 @@ def _fill(
     table: np.ndarray,
     text: np.ndarray,
     bounds: np.ndarray,
+    codes: np.ndarray,
     counts: np.ndarray,
     numbers: np.ndarray,
     sizes: np.ndarray,
@@ -82,7 +83,7 @@ def _fill(
                     if not slot.code:
                         if 2 * (distinct + 1) > len(table):
                             return -1
-                        slot.code, slot.token, slot.latest = code, distinct, -1
+                        slot.code, slot.token, slot.latest, codes[distinct] = code, distinct, -1, code
                         for step in range(np.int64(at - begin)):
                             text[bounds[distinct] + step] = FOLDED[data[np.int64(begin) + step]]
                         bounds[distinct + 1] = bounds[distinct] + np.int64(at - begin)
