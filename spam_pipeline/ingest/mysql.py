@@ -15,6 +15,7 @@ from spam_pipeline.kernels import kernel, strings_from
 
 BLOCK = 16 * 2**20
 TAB, LINE_FEED, RETURN, BACKSLASH, NULL_MARK = b"\t\n\r\\N"
+ONE = np.uint64(1)
 UNESCAPED = np.frombuffer(bytes.maketrans(b"0bnrtZ", b"\0\b\n\r\t\x1a"), np.uint8)
 
 
@@ -55,7 +56,7 @@ def _decode(column: pa.Array, path: Path, lines: np.ndarray, encoding: str) -> p
 @kernel
 def _split(
     data: np.ndarray, slots: np.ndarray, wanted: int, line: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, int, int]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.uint64, int]:
     """Unescape the whole rows at the start of `data`.
 
     Gives each wanted column's bytes and offsets, the line of each row and of the next, the bytes
@@ -68,25 +69,26 @@ def _split(
     offsets = np.zeros((wanted, most + 1), np.int64)
     lines = np.empty(most + 1, np.int64)
     lines[0] = line
-    row = field = at = used = 0
-    while at < len(data):
+    row = field = 0
+    at, used, size = np.uint64(0), np.uint64(0), np.uint64(len(data))  # unsigned, so never tested for being negative
+    while at < size:
         slot = slots[field] if field < len(slots) else -1
-        start, end = at, offsets[slot, row]
-        while at < len(data) and data[at] != TAB and data[at] != LINE_FEED:
+        start, end = at, np.uint64(offsets[slot, row])
+        while at < size and data[at] != TAB and data[at] != LINE_FEED:
             byte = data[at]
-            at += 1
-            if byte == BACKSLASH and at < len(data):
+            at += ONE
+            if byte == BACKSLASH and at < size:
                 line += data[at] == LINE_FEED
                 byte = UNESCAPED[data[at]]
-                at += 1
+                at += ONE
             if slot >= 0:
                 text[slot, end] = byte
-                end += 1
-        if at == len(data):
+                end += ONE
+        if at == size:
             break
         if slot >= 0:
-            is_null = at - start == 2 and data[start] == BACKSLASH and data[start + 1] == NULL_MARK
-            offsets[slot, row + 1] = end - is_null
+            is_null = at - start == 2 and data[start] == BACKSLASH and data[start + ONE] == NULL_MARK
+            offsets[slot, row + 1] = end - np.uint64(is_null)
         field += 1
         if data[at] == LINE_FEED:
             if field == len(slots):
@@ -94,6 +96,6 @@ def _split(
             elif field > 1 or at - start > (data[start] == RETURN):
                 return text, offsets, lines[: row + 1], used, field
             line += 1
-            lines[row], field, used = line, 0, at + 1
-        at += 1
+            lines[row], field, used = line, 0, at + ONE
+        at += ONE
     return text, offsets, lines[: row + 1], used, 0

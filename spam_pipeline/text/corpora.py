@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spam_pipeline.ids import as_index, positions_in
-from spam_pipeline.kernels import as_array, string_buffers
+from spam_pipeline.kernels import as_array, kernel, parallel_map, string_buffers, strings_from
 
 BYTES_A_JOB = 2**21
 
@@ -17,9 +17,27 @@ def build_corpora(posts: pa.Table) -> pa.Table:
         posts = posts.filter(~blank)
     ids = pc.unique(posts["id"]).sort()
     owners = pc.index_in(posts["id"], ids).to_numpy()
-    texts = as_array(posts["text"]).take(np.lexsort((posts["time"].to_numpy(), owners)))
+    texts = _reorder(posts["text"], np.lexsort((posts["time"].to_numpy(), owners)))
     starts = np.append(0, np.bincount(owners, minlength=len(ids)).cumsum())
     return pa.table({"id": ids, "posts": pa.LargeListArray.from_arrays(starts, texts)})
+
+
+def _reorder(texts: pa.ChunkedArray, order: np.ndarray) -> pa.Array:
+    """`texts.take(order)` on all cores. Arrow would first join the chunks, in a third copy of all posts."""
+    offsets = np.append(0, np.asarray(pc.binary_length(texts))[order].cumsum())
+    data, places = np.empty(offsets[-1], np.uint8), np.empty(len(order), np.int64)
+    places[order] = offsets[:-1]
+    jobs = zip(texts.chunks, np.split(places, np.cumsum([len(chunk) for chunk in texts.chunks], dtype=int)))
+    parallel_map(lambda job: _place(*string_buffers(job[0]), job[1], data), jobs)
+    return strings_from(data, offsets)
+
+
+@kernel
+def _place(source: np.ndarray, offsets: np.ndarray, places: np.ndarray, data: np.ndarray) -> None:
+    for post, place in enumerate(places):
+        text, room = source[offsets[post] : offsets[post + 1]], data[place:]
+        for at in range(len(text)):
+            room[at] = text[at]
 
 
 def item_ids(corpora: pa.Table) -> pd.Index:
