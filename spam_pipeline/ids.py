@@ -5,6 +5,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spam_pipeline.kernels import kernel, string_buffers
+
 _TEXT = pd.StringDtype("pyarrow", np.nan)
 
 
@@ -32,3 +34,24 @@ def lottery(ids: pd.Index, seed: int) -> np.ndarray:
 def positions_in(ids: pd.Index, others: pd.Index) -> np.ndarray:
     """`others.get_indexer(ids)`, without making a Python string of each id."""
     return np.asarray(pc.index_in(as_strings(ids), as_strings(others)).fill_null(-1))
+
+
+def positions_in_selection(ids: pd.Index, selection: pd.Index) -> np.ndarray:
+    """`positions_in` for distinct ids. It takes one quick pass if `selection` is some of them, in their order."""
+    positions = np.full(len(ids), -1, np.int32)
+    found = _match_in_order(*string_buffers(as_strings(ids)), *string_buffers(as_strings(selection)), positions)
+    return positions if found == len(selection) else positions_in(ids, selection)
+
+
+@kernel
+def _match_in_order(
+    text: np.ndarray, bounds: np.ndarray, wanted: np.ndarray, wanted_bounds: np.ndarray, positions: np.ndarray
+) -> int:
+    found = 0
+    for at in range(len(positions)):
+        if found == len(wanted_bounds) - 1:
+            break
+        if np.array_equal(text[bounds[at] : bounds[at + 1]], wanted[wanted_bounds[found] : wanted_bounds[found + 1]]):
+            positions[at] = found
+            found += 1
+    return found

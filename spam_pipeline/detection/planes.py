@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from spam_pipeline.ids import positions_in
+from spam_pipeline.ids import positions_in_selection
 from spam_pipeline.products import largest_terms, row_products
 from spam_pipeline.storage import Matrix, Stored
 from spam_pipeline.text.ngrams import BUCKETS
@@ -48,7 +48,7 @@ class NamedPlane(Stored):
             if len(matrix.names) < FEW:
                 weights = np.array([self._by_name.get(name, 0) for name in matrix.names.tolist()], np.float32)
             else:
-                weights = np.append(self.weights, np.float32(0))[positions_in(matrix.names, self.terms)]
+                weights = np.append(self.weights, np.float32(0))[positions_in_selection(matrix.names, self.terms)]
             vars(self)["_last"] = last = (matrix.columns, weights)
         return last[1]
 
