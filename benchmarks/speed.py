@@ -13,7 +13,7 @@ from tabulate import tabulate
 from benchmarks import cases
 from benchmarks.common import REAL_DATA, SCRATCH, SYNTHETIC, dataset, measure
 
-PATIENCE = 40  # seconds after which a side is not repeated
+PATIENCE = 120  # seconds after which a side is not repeated
 TREES = ["erus_adaboost", "adaboost", "bagging", "erus_bagging"]
 # The work, its data, the ratio aimed for, and how far the two sides' figures may differ.
 CASES = {
