@@ -42,7 +42,9 @@ PARTS = {
 def ablate(name, seed, assets):
     """The AUC of `stack` without each part in turn."""
     stored = {
-        path.stem: partial(storage.load, path) for path in assets.iterdir() if path.suffix in (".zip", ".parquet")
+        path.stem: partial(storage.load, path)
+        for path in assets.iterdir()
+        if path.suffix in (".arrow", ".parquet", ".zip")
     }
     settings = dataset(name).model_copy(update={"seed": seed})
     evidence = Evidence(Recipe(settings.language, {}, True, None), stored)
