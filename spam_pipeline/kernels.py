@@ -68,6 +68,14 @@ def spans(length: int, step: int) -> list[slice]:
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
 
 
+def spans_by_size(offsets: np.ndarray, size: int = 2**21) -> list[slice]:
+    """Spans of rows that hold about `size` bytes or entries each, given where each row's begin and end."""
+    if offsets[-1] - offsets[0] < size:
+        return [slice(0, len(offsets) - 1)]
+    starts = np.unique(np.searchsorted(offsets, np.arange(offsets[0], offsets[-1] + 1, size))).tolist()
+    return [slice(*ends) for ends in zip(starts, [*starts[1:], len(offsets) - 1])]
+
+
 def as_array(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """`combine_chunks` would copy even a lone chunk."""
     if isinstance(column, pa.Array):

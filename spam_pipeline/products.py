@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from spam_pipeline.kernels import kernel, parallel_map, spans
+from spam_pipeline.kernels import kernel, parallel_map, spans_by_size
 
 ENTRIES_A_JOB = 250_000
 
@@ -18,15 +18,12 @@ def arrays(X: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return np.require(X.indptr, np.int64, "W").view(np.uint64), indices, np.require(X.data, requirements="W")
 
 
-def row_spans(X: sparse.csr_array) -> list[slice]:
-    return spans(X.shape[0], X.shape[0] * ENTRIES_A_JOB // (X.nnz + 1) + 1)
-
-
 def row_products(X: sparse.csr_array, w: np.ndarray) -> np.ndarray:
     """X @ w, summed in double precision without a copy of X."""
     indptr, indices, data = arrays(X)
     products = np.empty(X.shape[0])
-    parallel_map(lambda rows: _row_products(indptr[rows.start :], indices, data, w, products[rows]), row_spans(X))
+    jobs = spans_by_size(X.indptr, ENTRIES_A_JOB)
+    parallel_map(lambda rows: _row_products(indptr[rows.start :], indices, data, w, products[rows]), jobs)
     return products
 
 

@@ -1,9 +1,10 @@
 import threading
 
+import numpy as np
 import pytest
 
 from spam_pipeline import kernels
-from spam_pipeline.kernels import parallel_map
+from spam_pipeline.kernels import parallel_map, spans_by_size
 
 
 @pytest.mark.parametrize("cores", [1, 2, 5])
@@ -39,3 +40,9 @@ def test_an_error_in_any_thread_reaches_the_caller(failing, monkeypatch):
 
     with pytest.raises(KeyError, match=failing):
         parallel_map(job, range(2))
+
+
+@pytest.mark.parametrize("size", [1, 7, 1000])
+def test_spans_by_size_hold_each_row_once_even_empty_ones(size):
+    offsets = 5 + np.cumsum([0, 0, 0, 3, 20, 0, 1, 4, 7, 0, 0])
+    assert [row for span in spans_by_size(offsets, size) for row in range(span.start, span.stop)] == list(range(10))

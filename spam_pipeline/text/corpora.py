@@ -8,8 +8,6 @@ import pyarrow.compute as pc
 from spam_pipeline.ids import as_index, positions_in
 from spam_pipeline.kernels import as_array, kernel, parallel_map, string_buffers, strings_from
 
-BYTES_A_JOB = 2**21
-
 
 def build_corpora(posts: pa.Table) -> pa.Table:
     """One row an item, sorted by `id`, with its `posts` from first to last. Blank posts are no evidence."""
@@ -49,15 +47,6 @@ def flatten(corpora: pa.Table) -> tuple[pa.Array, np.ndarray]:
     lists = as_array(corpora["posts"])
     starts = lists.offsets.to_numpy()
     return lists.flatten(), starts - starts[0]
-
-
-def item_jobs(item_offsets: np.ndarray, bytes_a_job: int = BYTES_A_JOB) -> list[slice]:
-    """Spans of items that hold about equally much text, given where each item's bytes begin and end."""
-    if item_offsets[-1] - item_offsets[0] < bytes_a_job:
-        return [slice(0, len(item_offsets) - 1)]
-    marks = np.arange(item_offsets[0], item_offsets[-1] + 1, bytes_a_job)
-    starts = np.unique(np.searchsorted(item_offsets, marks)).tolist()
-    return [slice(*ends) for ends in zip(starts, [*starts[1:], len(item_offsets) - 1])]
 
 
 def corpora_of(corpora: pa.Table, ids: pd.Index) -> pa.Table:

@@ -5,10 +5,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from spam_pipeline.kernels import kernel, parallel_map, string_buffers
-from spam_pipeline.products import arrays, row_spans
+from spam_pipeline.kernels import kernel, parallel_map, spans_by_size, string_buffers
+from spam_pipeline.products import ENTRIES_A_JOB, arrays
 from spam_pipeline.storage import Matrix
-from spam_pipeline.text.corpora import flatten, item_ids, item_jobs, text_sizes
+from spam_pipeline.text.corpora import flatten, item_ids, text_sizes
 from spam_pipeline.text.tokens import FNV_PRIME, FNV_START, FOLDED
 
 # These and the hash are part of the detector format: a stored weight belongs to a column.
@@ -32,7 +32,7 @@ def count_ngrams(cleaned: pa.Table) -> Matrix:
     """How many of an item's n-grams fall in each column, up to 255."""
     posts, starts = flatten(cleaned)
     written, lowered = string_buffers(posts), string_buffers(pc.utf8_lower(posts))
-    jobs = item_jobs(written[1][starts], 2**19)
+    jobs = spans_by_size(written[1][starts], 2**19)
     parts = parallel_map(lambda items: _count(*written, *lowered, starts[items.start : items.stop + 1]), jobs)
     counts, columns, sizes = (np.concatenate(arrays) for arrays in zip(*parts))
     indptr = np.append(0, sizes.cumsum()).astype(sparse.get_index_dtype(maxval=len(counts)))
@@ -130,9 +130,8 @@ def weigh_ngrams(counts: sparse.csr_array) -> sparse.csr_array:
     """1 + log of each count, with an item's characters scaled to unit length and its words to WORD_LENGTH."""
     indptr, columns, own_counts = arrays(counts)
     weights = np.empty(counts.nnz, np.float32)
-    parallel_map(
-        lambda rows: _weigh(indptr[rows.start : rows.stop + 1], columns, own_counts, weights), row_spans(counts)
-    )
+    jobs = spans_by_size(counts.indptr, ENTRIES_A_JOB)
+    parallel_map(lambda rows: _weigh(indptr[rows.start : rows.stop + 1], columns, own_counts, weights), jobs)
     return sparse.csr_array((weights, counts.indices, counts.indptr), shape=counts.shape)
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spam_pipeline.kernels import kernel, parallel_map, string_buffers
-from spam_pipeline.text.corpora import flatten, item_jobs
+from spam_pipeline.kernels import kernel, parallel_map, spans_by_size, string_buffers
+from spam_pipeline.text.corpora import flatten
 from spam_pipeline.text.ngrams import MOST_A_BYTE, list_ngrams
 from spam_pipeline.text.privacy import mask_in_place
 
@@ -19,7 +19,7 @@ def strongest_phrases(cleaned: pa.Table, weights: np.ndarray, sign: int) -> list
     best = np.zeros((len(posts), 3))
     parallel_map(
         lambda items: _best_runs(*written, *lowered, starts[items.start], starts[items.stop], weights, sign, best),
-        item_jobs(written[1][starts]),
+        spans_by_size(written[1][starts]),
     )
     owners = np.repeat(np.arange(len(cleaned)), np.diff(starts))
     order = np.lexsort((-best[:, 0], owners))

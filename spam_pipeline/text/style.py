@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from spam_pipeline.kernels import kernel, parallel_map, string_buffers
-from spam_pipeline.text.corpora import flatten, item_ids, item_jobs
+from spam_pipeline.kernels import kernel, parallel_map, spans_by_size, string_buffers
+from spam_pipeline.text.corpora import flatten, item_ids
 from spam_pipeline.text.tokens import FNV_PRIME, FNV_START, FOLDED
 
 OF_A_POST = [
@@ -25,7 +25,9 @@ def measure_style(cleaned: pa.Table) -> pd.DataFrame:
     posts, starts = flatten(cleaned)
     data, offsets = string_buffers(posts)
     style = np.zeros((len(cleaned), len(COLUMNS)), np.float32)
-    parallel_map(lambda items: _measure(data, offsets, starts[items.start :], style[items]), item_jobs(offsets[starts]))
+    parallel_map(
+        lambda items: _measure(data, offsets, starts[items.start :], style[items]), spans_by_size(offsets[starts])
+    )
     style[:, len(POOLS) * MEASURES] = cleaned["count"].to_numpy()
     return pd.DataFrame(style, item_ids(cleaned), COLUMNS, copy=False)
 

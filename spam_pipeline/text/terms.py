@@ -11,9 +11,8 @@ import regex
 from scipy import sparse
 
 from spam_pipeline.ids import positions_in
-from spam_pipeline.kernels import parallel_map
+from spam_pipeline.kernels import parallel_map, spans_by_size
 from spam_pipeline.storage import Matrix
-from spam_pipeline.text.corpora import item_jobs
 
 MAX_WORD = 100  # characters; a longer one is cut
 # Porter's rules leave a word with any other ending as it is, so NLTK need not be asked.
@@ -65,4 +64,6 @@ def build_tf_matrix(counts: Matrix, vocabulary: pd.DataFrame) -> Matrix:
         tf.data /= np.repeat(np.sqrt(squares.sum(axis=1)).astype(np.float32), np.diff(tf.indptr))
         return tf
 
-    return Matrix(counts.rows, terms, sparse.vstack(parallel_map(unit_rows, item_jobs(counts.values.indptr)), "csr"))
+    return Matrix(
+        counts.rows, terms, sparse.vstack(parallel_map(unit_rows, spans_by_size(counts.values.indptr)), "csr")
+    )

@@ -5,9 +5,9 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
-from spam_pipeline.kernels import kernel, parallel_map, string_buffers, strings_from
+from spam_pipeline.kernels import kernel, parallel_map, spans_by_size, string_buffers, strings_from
 from spam_pipeline.storage import Matrix
-from spam_pipeline.text.corpora import flatten, item_ids, item_jobs
+from spam_pipeline.text.corpora import flatten, item_ids
 
 # A token is a run of ASCII letters (lower-cased), digits, and any characters beyond ASCII. 0 ends one.
 FOLDED = np.array(
@@ -23,7 +23,7 @@ def count_tokens(corpora: pa.Table) -> Matrix:
     """How often each item has each token."""
     posts, starts = flatten(corpora)
     data, offsets = string_buffers(posts)
-    jobs = item_jobs(offsets[starts], BYTES_A_JOB)
+    jobs = spans_by_size(offsets[starts], BYTES_A_JOB)
     tokens, codes, counts, columns, sizes = zip(
         *parallel_map(lambda items: _count(data, offsets, starts[items.start : items.stop + 1]), jobs)
     )
