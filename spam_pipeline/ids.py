@@ -10,14 +10,18 @@ from spam_pipeline.kernels import kernel, string_buffers
 _TEXT = pd.StringDtype("pyarrow", np.nan)
 
 
-def as_index(ids: pa.Array | pa.ChunkedArray | list[str], name: str | None = "id") -> pd.Index:
+def as_column(texts: pa.Array | pa.ChunkedArray | list[str]) -> pd.arrays.ArrowStringArray:
     """Without the copy, and most of the fixed cost, of the usual ways."""
-    strings = pa.array(ids, pa.large_string()) if isinstance(ids, list) else ids
-    return pd.Index(pd.arrays.ArrowStringArray(strings, dtype=_TEXT), name=name, copy=False)
+    strings = pa.array(texts, pa.large_string()) if isinstance(texts, list) else texts
+    return pd.arrays.ArrowStringArray(strings, dtype=_TEXT)
+
+
+def as_index(ids: pa.Array | pa.ChunkedArray | list[str], name: str | None = "id") -> pd.Index:
+    return pd.Index(as_column(ids), name=name, copy=False)
 
 
 def as_strings(ids: pd.Index) -> pa.ChunkedArray:
-    strings = pa.array(ids, pa.large_string())
+    strings = pa.array(ids.array, pa.large_string())
     return strings if isinstance(strings, pa.ChunkedArray) else pa.chunked_array([strings])
 
 

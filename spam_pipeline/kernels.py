@@ -36,6 +36,9 @@ trailing_zeros: Any = intrinsic(_count_trailing_zeros)  # for kernels: the lowes
 
 def parallel_map(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
     """Map in order. The caller works, and only idle threads join it, so nested calls oversubscribe no core."""
+    jobs = list(jobs)
+    if len(jobs) == 1:  # scoring one item makes many such calls
+        return [function(jobs[0])]
     waiting: Waiting[Result] = deque(enumerate(partial(function, job) for job in jobs))
     helpers = [_pool(CORES - 1, os.getpid()).submit(_work_off, waiting) for _ in range(min(CORES, len(waiting)) - 1)]
     results = _work_off(waiting)

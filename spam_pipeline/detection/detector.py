@@ -21,6 +21,7 @@ from spam_pipeline.detection.model import Model
 from spam_pipeline.detection.policy import ALLOW, BLOCK, NOT_ENOUGH_EVIDENCE, REVIEW, Policy
 from spam_pipeline.errors import InputError
 from spam_pipeline.evaluation.calibration import fit_sigmoid, threshold_for
+from spam_pipeline.ids import as_column, as_strings
 
 _DECISIONS = pd.array([ALLOW, REVIEW, BLOCK], "str")
 _LABELS = pd.array(["nonspam", "spam", ""], "str")
@@ -77,12 +78,10 @@ class Detector(storage.Stored):
     def decide(self, evidence: Evidence, items: pd.DataFrame, reasons: bool = True) -> pd.DataFrame:
         """The score ignores an item's own label; the decision obeys it."""
         ids, raw = items.index, self.raw_scores(evidence, items)
-        names = ids.tolist()
+        names = as_strings(ids).to_pylist()
         labels, allowed = self.policy.labels_of(names), self.policy.is_allowed(names)
-        decisions = np.select(
-            [allowed | (labels == 0), labels == 1, raw > self.thresholds[BLOCK], raw > self.thresholds[REVIEW]],
-            [0, 2, 2, 1],
-        )
+        by_score = np.where(raw > self.thresholds[BLOCK], 2, raw > self.thresholds[REVIEW])
+        decisions = np.where(allowed | (labels == 0), 0, np.where(labels == 1, 2, by_score))
         suspect = raw > min(self.thresholds.values())
         why = np.full(len(ids), "", object)
         if reasons:
@@ -97,7 +96,7 @@ class Detector(storage.Stored):
             "id": ids.array,
             "score": self.probabilities(raw),
             "decision": _DECISIONS.take(decisions),
-            "reasons": pd.array(why, "str"),
+            "reasons": as_column(why.tolist()),
             "label": _LABELS.take(labels),
         }
         return pd.DataFrame(table, copy=False)

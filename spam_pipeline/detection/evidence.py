@@ -15,6 +15,7 @@ from spam_pipeline.graph.adjacency import link_names, link_terms
 from spam_pipeline.graph.features import link_features
 from spam_pipeline.graph.structure import measure_structure
 from spam_pipeline.graph.trust import choose_seeds, spread_trust
+from spam_pipeline.ids import as_strings
 from spam_pipeline.storage import Matrix, Stored
 from spam_pipeline.text import names
 from spam_pipeline.text.clean import clean_corpora
@@ -161,4 +162,4 @@ class Batch:
 def _take(table: pd.DataFrame, rows: np.ndarray) -> Columns:
     """Row -1 is an item that the table lacks."""
     values = table.to_numpy() if len(table) else np.empty((1, table.shape[1]))
-    return dict(zip(table.columns.tolist(), np.where(rows < 0, np.nan, values[rows].T)))
+    return dict(zip(as_strings(table.columns).to_pylist(), np.where(rows < 0, np.nan, values[rows].T)))

@@ -76,9 +76,9 @@ class Intake(Stored):
             _check_seeds(recipe.seeds, whole_graph)
         # With a graph, an item's score depends on its neighbours, so there is one part.
         for tables in partition(streams, whole=whole_graph is not None):
-            own_posts = (
-                pa.concat_tables([post_files.SCHEMA.empty_table(), *tables.pop(POSTS)]) if self.needs_posts else None
-            )
+            own_posts = None
+            if self.needs_posts:
+                own_posts = pa.concat_tables(list(tables.pop(POSTS)) or [post_files.SCHEMA.empty_table()])
             own_features = self._features(chain(*tables.values())) if self.feature_kinds else None
             raw = {
                 "corpora": None if own_posts is None else build_corpora(own_posts),

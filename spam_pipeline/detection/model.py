@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from spam_pipeline.detection.evidence import Batch, Evidence
 from spam_pipeline.detection.reasons import Reasons
+from spam_pipeline.ids import as_strings
 from spam_pipeline.kernels import parallel_map, spans
 from spam_pipeline.progress import progress
 from spam_pipeline.storage import Stored
@@ -64,7 +65,7 @@ class Model(Stored):
             return np.array([first, *rest])
 
     def _batches(self, evidence: Evidence, ids: pd.Index) -> Iterator[tuple[np.ndarray, int, Batch]]:
-        folds = np.array([self._fold_of.get(id_, NO_FOLD) for id_ in ids.tolist()])
+        folds = np.array([self._fold_of.get(id_, NO_FOLD) for id_ in as_strings(ids).to_pylist()])
         for fold in np.unique(folds).tolist():
             own = np.flatnonzero(folds == fold)
             for rows in (own[span] for span in progress(spans(len(own), BATCH), "batches of items")):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from spam_pipeline.ids import positions_in_selection
+from spam_pipeline.ids import as_strings, positions_in_selection
 from spam_pipeline.products import largest_terms, row_products
 from spam_pipeline.storage import Matrix, Stored
 from spam_pipeline.text.ngrams import BUCKETS
@@ -46,7 +46,8 @@ class NamedPlane(Stored):
         last = vars(self).get("_last")
         if last is None or last[0] is not matrix.columns:
             if len(matrix.names) < FEW:
-                weights = np.array([self._by_name.get(name, 0) for name in matrix.names.tolist()], np.float32)
+                names = as_strings(matrix.names).to_pylist()
+                weights = np.array([self._by_name.get(name, 0) for name in names], np.float32)
             else:
                 weights = np.append(self.weights, np.float32(0))[positions_in_selection(matrix.names, self.terms)]
             vars(self)["_last"] = last = (matrix.columns, weights)
